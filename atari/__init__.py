@@ -1,0 +1,1 @@
+"""Atari games, sprites, object channels, networks, learners and saliency."""

@@ -1,0 +1,1 @@
+"""The `Scene` protocol, its messages and its transports."""

@@ -1,0 +1,1 @@
+"""YAML presets and their one loader."""

@@ -1,0 +1,106 @@
+"""Turns a preset, a user's file and overrides into a checked, frozen config."""
+
+import dataclasses
+import difflib
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+FORMAT = 1
+MAX_BYTES = 65_536
+PRESETS = Path(__file__).parent
+
+Config = TypeVar("Config")
+StrPath = str | PathLike[str]
+
+
+def load_config(
+    kind: type[Config],
+    family: str,
+    preset: str = "default",
+    file: StrPath | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> Config:
+    """Layer the preset `configs/<family>/<preset>.yaml`, then the file, then the overrides."""
+    if preset not in (names := preset_names(family)):
+        raise ValueError(f"unknown preset {preset!r}; choose from {', '.join(names)}")
+    settings = read_settings(PRESETS / family / f"{preset}.yaml")
+    if file is not None:
+        settings |= read_settings(file)
+    return build_config(kind, {**settings, **(overrides or {})})
+
+
+def preset_names(family: str) -> list[str]:
+    return sorted(path.stem for path in (PRESETS / family).glob("*.yaml"))
+
+
+def read_settings(file: StrPath) -> dict[str, Any]:
+    """Read a YAML file of `key: value` lines."""
+    with Path(file).open("rb") as stream:
+        content = stream.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise ValueError(f"{file} is too large for a config; the limit is {MAX_BYTES} bytes")
+    settings = parse_yaml(content, str(file))
+    if settings is None:
+        return {}
+    if not isinstance(settings, dict):
+        raise ValueError(f"{file} must hold `key: value` lines, with a space after each colon")
+    if (version := settings.pop("format", FORMAT)) != FORMAT:
+        raise ValueError(f"{file} has format {version}, and this release reads {FORMAT}; upgrade Felice")
+    return {str(key): value for key, value in settings.items()}
+
+
+def parse_yaml(content: bytes | str, source: str) -> Any:
+    """Parse YAML 1.2, in which `1e-4` is a number and a repeated key is an error."""
+    try:
+        return YAML(typ="safe", pure=True).load(content)
+    except MarkedYAMLError as error:
+        raise ValueError(f"{source}, line {error.problem_mark.line + 1}: {error.problem}") from None
+    except (YAMLError, RecursionError) as error:
+        raise ValueError(f"{source} is not readable UTF-8 YAML: {str(error).splitlines()[0]}") from None
+
+
+def write_settings(config: Any, file: Path) -> None:
+    """Write every setting, in a form that `--config` reads back."""
+    yaml = YAML(typ="rt")
+    yaml.default_flow_style = False
+    yaml.dump({"format": FORMAT, **TypeAdapter(type(config)).dump_python(config, mode="json")}, file)
+
+
+def build_config(kind: type[Config], settings: Mapping[str, Any]) -> Config:
+    """Check settings against a config class; an error names the key and what is allowed."""
+    types = {field.name: field.type for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
+    for key, value in settings.items():
+        if key not in types:
+            raise ValueError(unknown_setting(key, types))
+        # pydantic would read `true` as the number 1.
+        if isinstance(value, bool) and types[key] not in (bool, "bool"):
+            raise ValueError(f"setting {key!r} is not a switch, got {value!r}")
+    plain = {key: str(value) if isinstance(value, PathLike) else value for key, value in settings.items()}
+    try:
+        return kind(**plain)
+    except ValidationError as error:
+        raise ValueError(_explain(error.errors()[0])) from None
+
+
+def unknown_setting(key: str, known: Iterable[str]) -> str:
+    nearest = difflib.get_close_matches(key, list(known), n=1, cutoff=0)[0]
+    return f"unknown setting {key!r}; the nearest valid one is {nearest!r}"
+
+
+def _explain(error: ErrorDetails) -> str:
+    problem = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    if not error["loc"]:
+        return problem
+    if error["type"] == "missing":
+        return f"setting {error['loc'][0]!r} is required"
+    value = error["input"]
+    # YAML aliases can make a small file hold a list too large to print.
+    shown = "a list or mapping" if isinstance(value, list | dict) else repr(value)
+    return f"setting {error['loc'][0]!r}: {problem}, got {shown}"

@@ -1,0 +1,1 @@
+"""The `Detector` protocol, template matching, scoring and drawing."""

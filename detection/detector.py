@@ -1,0 +1,83 @@
+"""The one interface between seeing and acting, shared by the robot and the Atari agents."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[np.uint8]
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """The objects found in one image, best first.
+
+    Attributes:
+        boxes: [n, 4] x, y, width and height in the image's pixels. Pixel i spans i to i + 1.
+        labels: [n] indices into the detector's `labels`.
+        scores: [n] confidence from 0 to 1.
+    """
+
+    boxes: NDArray[np.int32]
+    labels: NDArray[np.int32]
+    scores: NDArray[np.float32]
+
+    @classmethod
+    def ranked(cls, boxes: Any, labels: Any, scores: Any) -> Detections:
+        """Build from array-likes in any order; equal scores keep their order."""
+        scores = np.asarray(scores, np.float32)
+        order = np.argsort(-scores, kind="stable")
+        boxes = np.rint(boxes).astype(np.int32).reshape(-1, 4)
+        return cls(boxes[order], np.asarray(labels, np.int32)[order], scores[order])
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, index: slice | NDArray[Any]) -> Detections:
+        return Detections(self.boxes[index], self.labels[index], self.scores[index])
+
+    @property
+    def centres(self) -> NDArray[np.float64]:
+        """[n, 2] x and y of each box's centre."""
+        return self.boxes[:, :2] + self.boxes[:, 2:] / 2
+
+    def records(self, names: Sequence[str]) -> list[dict[str, Any]]:
+        """Return one `{label, box, score}` for each object, as `--json` prints them."""
+        rows = zip(self.labels.tolist(), self.boxes.tolist(), self.scores.tolist(), strict=True)
+        return [{"label": names[label], "box": box, "score": round(score, 4)} for label, box, score in rows]
+
+
+@runtime_checkable
+class Detector(Protocol):
+    """Finds known kinds of object in an image."""
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The kinds of object, in a fixed order."""
+
+    def detect(self, image: Image, labels: Sequence[str] | None = None) -> Detections:
+        """Search an RGB uint8 image, [height, width, 3], for the named labels (default: all)."""
+
+
+def label_indices(known: Sequence[str], wanted: Sequence[str] | None) -> list[int]:
+    """Return the positions in `known` of the labels that a `detect` call names."""
+    if wanted is None:
+        return list(range(len(known)))
+    if isinstance(wanted, str):
+        wanted = [wanted]
+    for label in wanted:
+        if label not in known:
+            raise ValueError(f"unknown label {label!r}; the detector knows {', '.join(known)}")
+    return [known.index(label) for label in dict.fromkeys(wanted)]
+
+
+def check_image(image: Image) -> None:
+    """Refuse anything but a non-empty RGB uint8 array."""
+    if not isinstance(image, np.ndarray):
+        raise ValueError(f"the image must be an RGB uint8 array, got {type(image).__name__}")
+    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or image.size == 0:
+        raise ValueError(f"the image must be RGB uint8, [height, width, 3]; got {image.dtype} {image.shape}")

@@ -1,0 +1,1 @@
+"""The Atari commands: they wire `atari/` to run folders and reports."""

@@ -1,0 +1,90 @@
+"""The `felice` command: finds the subcommand, runs it, and turns errors into exit codes."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pkgutil import resolve_name
+from typing import NoReturn
+
+Handler = Callable[..., int | None]
+"""Called with the arguments that the user gave, as keywords. It may return an exit code."""
+
+# Each entry adds its arguments to a parser and returns its Handler. Only the chosen one is imported.
+COMMANDS = {
+    "run": ("felice.robot.commands:run", "learn the robot's task from camera images"),
+    "play": ("felice.robot.commands:play", "replay a learned policy, in the same scene or another"),
+    "check": ("felice.scenes.commands:check", "test whether a scene keeps the contract"),
+    "serve": ("felice.scenes.commands:serve", "offer the mock scene to another process or machine"),
+    "teach": ("felice.vision.commands:teach", "teach the attention model objects from pictures"),
+    "locate": ("felice.vision.commands:locate", "find taught objects in pictures"),
+    "atari detect": ("felice.arcade.detect_command:detect", "find the objects in Atari frames"),
+    "atari train": ("felice.arcade.commands:train", "train an Atari agent"),
+    "atari eval": ("felice.arcade.commands:evaluate", "score an Atari agent on whole games"),
+    "atari explain": ("felice.arcade.explain_command:explain", "show which objects drive an agent's actions"),
+    "resume": ("felice.runs.commands:resume", "continue an interrupted run"),
+    "report": ("felice.runs.commands:report", "write a run's report again"),
+}
+BAD_INPUT = (ValueError, FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError)
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message}\nSee `{self.prog} --help`.")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        return dispatch(list(sys.argv[1:] if argv is None else argv))
+    except KeyboardInterrupt as error:
+        _complain("interrupted", error)
+        return 130
+    except Exception as error:
+        if os.environ.get("FELICE_DEBUG"):
+            raise
+        named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
+        _complain(named or str(error) or type(error).__name__, error)
+        return 2 if isinstance(error, BAD_INPUT) else 1
+
+
+def dispatch(argv: list[str]) -> int:
+    name = next((name for name in COMMANDS if name.split() == argv[: name.count(" ") + 1]), None)
+    if name is None:
+        return _overview(argv)
+    entry, summary = COMMANDS[name]
+    parser = Parser(
+        f"felice {name}", description=summary, argument_default=argparse.SUPPRESS, allow_abbrev=False
+    )
+    handler: Handler = resolve_name(entry)(parser)
+    arguments, unknown = parser.parse_known_args(argv[name.count(" ") + 1 :])
+    if unknown and unknown[0].startswith("--"):
+        from felice.configs.loader import unknown_setting
+
+        parser.error(unknown_setting(unknown[0].partition("=")[0], parser._option_string_actions))
+    if unknown:
+        parser.error(f"unexpected argument {unknown[0]!r}")
+    return handler(**vars(arguments)) or 0
+
+
+def _overview(argv: list[str]) -> int:
+    if argv == ["--version"]:
+        from importlib.metadata import version
+
+        print("felice", version("felice-rl"))
+        return 0
+    words = [word for word in argv if word not in ("-h", "--help")]
+    if words not in ([], ["atari"]):
+        raise ValueError(f"unknown command {' '.join(words[:2])!r}; choose from {', '.join(COMMANDS)}")
+    print("usage: felice COMMAND [--help]\n\nAgents that learn by seeing objects.\n")
+    for name, (_, summary) in COMMANDS.items():
+        if name.startswith("".join(words)):
+            print(f"  {name:<16}{summary}")
+    return 0
+
+
+def _complain(message: str, error: BaseException) -> None:
+    print(f"felice: {message}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)

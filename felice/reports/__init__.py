@@ -1,0 +1,1 @@
+"""Pages and figures shared by every report."""

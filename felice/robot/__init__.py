@@ -1,0 +1,1 @@
+"""The robot commands: they wire the agent to a scene and a detector."""

@@ -1,0 +1,1 @@
+"""Run folders, and the loop that saves and shows any learner."""

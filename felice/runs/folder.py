@@ -1,0 +1,147 @@
+"""The run folder: settings, metrics, checkpoint and summary, the same for the robot and for Atari."""
+
+import json
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from numpy.typing import NDArray
+
+from felice.configs.loader import Config, StrPath, build_config, read_settings, write_settings
+from felice.storage import Arrays, load_arrays, save_arrays, write_text
+
+FORMAT = 1
+
+
+class RunFolder:
+    """An existing run. Reading needs no lock; whoever writes holds `locked()`."""
+
+    def __init__(self, path: StrPath, command: str | None = None) -> None:
+        """Open a run, which must have been made by `command` if that is given."""
+        self.path = Path(path)
+        self.checkpoint_path = self.path / "checkpoint.safetensors"
+        self.metrics_path = self.path / "metrics.jsonl"
+        self.report_path = self.path / "report.html"
+        if not (self.path / "run.json").is_file():
+            raise FileNotFoundError(f"{path} is not a run folder: it has no run.json")
+        self.command: str = self._read_json("run.json")["command"]
+        if command not in (None, self.command):
+            raise ValueError(f"{path} holds a run of `felice {self.command}`, not of `felice {command}`")
+
+    @classmethod
+    @contextmanager
+    def create(cls, out: StrPath | None, command: str, config: Any) -> Iterator["RunFolder"]:
+        """Start a locked run in `out`, which must be new or empty, or in a new folder under runs/.
+
+        If the block fails before anything is learned, the folder is emptied for the next try.
+        """
+        if out is None:
+            Path("runs").mkdir(exist_ok=True)
+            prefix = f"{command.replace(' ', '-')}-{time.strftime('%Y%m%d-%H%M%S')}-"
+            path = Path("runs", Path(tempfile.mkdtemp(prefix=prefix, dir="runs")).name)
+        else:
+            path = Path(out)
+            path.mkdir(parents=True, exist_ok=True)
+        _refuse_used(path)
+        with _lock(path):
+            _refuse_used(path)
+            write_settings(config, path / "config.yaml")
+            write_text(path / "run.json", json.dumps({"format": FORMAT, "command": command}))
+            folder = cls(path)
+            try:
+                with folder._advising():
+                    yield folder
+            except Exception:
+                if not folder.checkpoint_path.exists():
+                    _empty(path)
+                raise
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        with _lock(self.path), self._advising():
+            yield
+
+    @contextmanager
+    def _advising(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            learned = self.checkpoint_path.exists() and not isinstance(error, ValueError)
+            if learned or isinstance(error, KeyboardInterrupt):
+                error.add_note(f"Continue with: felice resume {self.path}")
+            raise
+
+    def config(self, kind: type[Config]) -> Config:
+        return build_config(kind, read_settings(self.path / "config.yaml"))
+
+    def metrics(self) -> list[dict[str, Any]]:
+        """Return every whole row; a run that was killed may have left half a line."""
+        lines = self.metrics_path.read_bytes().split(b"\n")[:-1] if self.metrics_path.exists() else []
+        return [json.loads(line) for line in lines]
+
+    def save_checkpoint(self, arrays: Arrays, facts: Mapping[str, Any]) -> None:
+        save_arrays(self.checkpoint_path, "checkpoint", FORMAT, arrays, facts)
+
+    def checkpoint(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+        """Return the arrays and facts of the learner's last saved `state()`."""
+        return load_arrays(self.checkpoint_path, "checkpoint", FORMAT)
+
+    @property
+    def finished(self) -> bool:
+        return (self.path / "summary.json").exists()
+
+    def summary(self) -> dict[str, Any]:
+        if not self.finished:
+            raise ValueError(f"{self.path} has not finished; continue it with `felice resume`")
+        return self._read_json("summary.json")
+
+    def finish(self, summary: Mapping[str, Any]) -> dict[str, Any]:
+        """Write summary.json, which marks the run as done. Return it, with the folder's path as `run`."""
+        write_text(self.path / "summary.json", json.dumps({"format": FORMAT, **summary}, indent=1) + "\n")
+        return self.result()
+
+    def result(self) -> dict[str, Any]:
+        return {**self.summary(), "run": str(self.path)}
+
+    def _read_json(self, name: str) -> dict[str, Any]:
+        try:
+            content: dict[str, Any] = json.loads((self.path / name).read_bytes())
+            version = content["format"]
+        except (ValueError, KeyError, TypeError):
+            raise ValueError(f"{self.path / name} is damaged") from None
+        if version != FORMAT:
+            raise ValueError(f"{self.path / name} has format {version}, not {FORMAT}; upgrade Felice")
+        return content
+
+
+def _refuse_used(path: Path) -> None:
+    if (path / "run.json").exists():
+        raise FileExistsError(f"{path} already holds a run; choose another --out, or use `felice resume`")
+    if any(entry.name != ".lock" for entry in path.iterdir()):
+        raise FileExistsError(f"{path} is not empty; give --out a new or empty folder")
+
+
+@contextmanager
+def _lock(path: Path) -> Iterator[None]:
+    lock = FileLock(path / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise ValueError(f"{path} is in use by another run") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _empty(path: Path) -> None:
+    for entry in path.iterdir():
+        if entry.is_dir():
+            shutil.rmtree(entry)
+        elif entry.name != ".lock":
+            entry.unlink()

@@ -1,0 +1,67 @@
+"""Drives any learner: shows its progress, logs its results and keeps its checkpoint."""
+
+import json
+import time
+from collections.abc import Generator, Mapping
+from contextlib import closing
+from typing import Any, Protocol
+
+from tensorboardX import SummaryWriter
+
+from felice.console import progress_bar
+from felice.runs.folder import RunFolder
+from felice.storage import Arrays
+
+
+class Learner(Protocol):
+    @property
+    def progress(self) -> float:
+        """The fraction of the budget that is spent."""
+
+    def learn(self) -> Generator[Mapping[str, float], None, None]:
+        """Yield rows of metrics until the budget is spent. A row's first entry is its x-axis."""
+
+    def state(self) -> tuple[Arrays, Mapping[str, Any]]:
+        """Return arrays and JSON facts to go on from. It must be valid after `learn` was interrupted too."""
+
+    def restore(self, arrays: Arrays, facts: Mapping[str, Any]) -> None:
+        """Go on from a `state()`."""
+
+
+def learn(folder: RunFolder, learner: Learner, shown: tuple[str, ...], checkpoint_seconds: float) -> None:
+    """Run a learner to its end, from the folder's checkpoint if there is one.
+
+    The progress bar displays the metrics named in `shown`.
+    """
+    size = 0
+    if folder.checkpoint_path.exists():
+        arrays, facts = folder.checkpoint()
+        learner.restore(arrays, facts)
+        size = facts["metrics_bytes"]
+
+    def save() -> None:
+        arrays, facts = learner.state()
+        folder.save_checkpoint(arrays, {**facts, "metrics_bytes": size})
+
+    with (
+        folder.metrics_path.open("ab", buffering=0) as log,
+        closing(SummaryWriter(str(folder.path / "tensorboard"))) as board,
+        progress_bar("Learning") as show,
+        closing(learner.learn()) as rows,
+    ):
+        # Rows newer than the checkpoint describe learning that is about to be done again.
+        size = log.truncate(min(size, log.tell()))
+        saved = time.monotonic()
+        try:
+            for row in rows:
+                size += log.write(json.dumps(row).encode() + b"\n")
+                (_, step), *scalars = row.items()
+                for name, value in scalars:
+                    board.add_scalar(name, value, step)
+                show(learner.progress, "  ".join(f"{key} {row[key]:,.0f}" for key in shown if key in row))
+                if time.monotonic() - saved >= checkpoint_seconds:
+                    save()
+                    saved = time.monotonic()
+        finally:
+            if size or learner.progress:
+                save()

@@ -1,0 +1,1 @@
+"""Opening, serving and checking scenes."""

@@ -1,0 +1,62 @@
+"""Writes files whole or not at all, and stores arrays with a kind and a format version."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+Arrays = Mapping[str, NDArray[Any]]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path, with the same suffix, that becomes `path` if the block succeeds."""
+    scratch = path.with_name(f".partial-{path.name}")
+    try:
+        yield scratch
+        with scratch.open("r+b") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def save_arrays(path: Path, kind: str, version: int, arrays: Arrays, facts: Mapping[str, Any]) -> None:
+    """Write a safetensors file whose header holds `facts` as JSON."""
+    header = {"kind": kind, "format": str(version), "facts": json.dumps(facts)}
+    with replacing(path) as scratch:
+        try:
+            save_file(
+                {name: array.astype(array.dtype, "C", copy=False) for name, array in arrays.items()},
+                scratch,
+                header,
+            )
+        except SafetensorError as error:
+            raise OSError(f"could not write {path}: {error}") from None
+
+
+def load_arrays(path: Path, kind: str, version: int) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+    """Read what `save_arrays` wrote, refusing another kind of file or a newer format."""
+    if not path.is_file():
+        raise FileNotFoundError(f"there is no {kind} at {path}")
+    try:
+        with safe_open(path, "numpy") as file:
+            header = file.metadata() or {}
+            if header.get("kind") != kind:
+                raise ValueError(f"{path} is not a Felice {kind}")
+            if header["format"] != str(version):
+                raise ValueError(f"{path} has format {header['format']}, not {version}; upgrade Felice")
+            return {name: file.get_tensor(name) for name in file.keys()}, json.loads(header["facts"])  # noqa: SIM118
+    except (SafetensorError, KeyError, json.JSONDecodeError) as error:
+        raise ValueError(f"{path} is damaged, or is not a Felice {kind} ({error})") from None

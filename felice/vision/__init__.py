@@ -1,0 +1,1 @@
+"""Teaching the attention model and locating objects with it."""

@@ -1,0 +1,1 @@
+"""The scene: the headless mock, the stand-in player and the Unity package."""
