@@ -1,0 +1,32 @@
+"""What the calls of `Scene` accept. Every transport refuses the same arguments with the same words."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from reprlib import repr as brief
+from typing import Any
+
+MAX_SEED = 2**31 - 1
+CAMERAS = ("eye", "overview")
+
+
+def check_choice(kind: str, value: object, known: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in known:
+        raise ValueError(f"unknown {kind} {brief(value)}; choose from {', '.join(known)}")
+
+
+def checked_seed(seed: Any) -> int:
+    if not isinstance(seed, Integral) or not 0 <= int(seed) <= MAX_SEED:
+        raise ValueError(f"the seed must be a whole number from 0 to {MAX_SEED}, got {brief(seed)}")
+    return int(seed)
+
+
+def checked_gaze(pan: Any, tilt: Any) -> tuple[float, float]:
+    """Return the pan, wrapped to lie from -180 to 180, and the tilt."""
+    if not (isinstance(pan, Real) and isinstance(tilt, Real) and abs(pan) < 1e300 and abs(tilt) <= 90):
+        raise ValueError(f"pan must be finite and tilt from -90 to 90, got {brief(pan)} and {brief(tilt)}")
+    return (float(pan) + 180) % 360 - 180, float(tilt)
+
+
+def check_running(ended: bool) -> None:
+    if ended:
+        raise ValueError("the trial has ended; call reset to start another")

@@ -1,0 +1,26 @@
+"""The settings that say where a scene is and how long to wait for it."""
+
+from typing import Annotated
+
+from pydantic import ConfigDict, Field
+from pydantic.dataclasses import dataclass
+
+from felice.unity_env.config import SceneConfig
+
+
+@dataclass(
+    frozen=True,
+    kw_only=True,
+    config=ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False),
+)
+class ConnectionConfig(SceneConfig):
+    """A scene's settings and its address."""
+
+    scene: Annotated[str, Field(min_length=1)] = "mock"
+    """mock, inprocess, tcp://HOST:PORT, editor, or the path of a Unity build"""
+    deadline: Annotated[float, Field(gt=0, le=86_400)] = 10.0
+    """seconds to wait for each answer of the scene"""
+    start_deadline: Annotated[float, Field(gt=0, le=86_400)] = 120.0
+    """seconds to wait for the mock or a build to start, or for Play in the editor"""
+    editor_port: Annotated[int, Field(ge=1, le=65_535)] = 5004
+    """the port that the Unity editor dials"""

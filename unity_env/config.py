@@ -1,0 +1,44 @@
+"""The settings of the scene, the same for the mock and for the Unity package."""
+
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field
+from pydantic.dataclasses import dataclass
+
+USUAL_VALUES = (20.0, 10.0, 30.0, 50.0, 40.0, 60.0, 80.0, 70.0)
+
+
+@dataclass(
+    frozen=True,
+    kw_only=True,
+    config=ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False),
+)
+class SceneConfig:
+    """What stands in the room, how it looks and what it pays."""
+
+    layout: Literal["table", "room"] = "table"
+    """one table in front of Felice, or four all around her"""
+    objects: Annotated[int, Field(ge=2, le=len(USUAL_VALUES))] = 3
+    """how many objects can be collected, 2 to 8"""
+    values: tuple[Annotated[float, Field(ge=-1e6, le=1e6)], ...] | None = None
+    """the reward for dropping each object (default: 20 10 30 50 40 60 80 70, as many as needed)"""
+    collect: Annotated[int, Field(ge=1)] = 2
+    """how many drops end a trial; the last also pays the sum of all"""
+    vary: bool = True
+    """draw places, rotations and light anew for each trial"""
+    look: Literal["day", "dusk"] = "day"
+    """the colours, textures and light"""
+
+    def __post_init__(self) -> None:
+        if len(self.rewards) != self.objects:
+            raise ValueError(
+                f"setting 'values' needs one number for each of {self.objects} objects, "
+                f"got {len(self.rewards)}"
+            )
+        if self.collect > self.objects:
+            raise ValueError(f"setting 'collect' is at most 'objects' ({self.objects}), got {self.collect}")
+
+    @property
+    def rewards(self) -> tuple[float, ...]:
+        """The reward for dropping each object."""
+        return USUAL_VALUES[: self.objects] if self.values is None else self.values
