@@ -1,3 +1,6 @@
+from .attention.model import AttentionModel as AttentionModel
+from .attention.model import Saccade as Saccade
+from .attention.model import Search as Search
 from .bridge.scene import Description as Description
 from .bridge.scene import Outcome as Outcome
 from .bridge.scene import Pose as Pose
@@ -6,3 +9,10 @@ from .bridge.scene import SceneError as SceneError
 from .bridge.scene import View as View
 from .detection.detector import Detections as Detections
 from .detection.detector import Detector as Detector
+from .robot.playing import play as play
+from .robot.training import run as run
+from .runs.stacks import report as report
+from .runs.stacks import resume as resume
+from .vision.figures import search_figure as search_figure
+from .vision.model_file import load_model as load_model
+from .vision.model_file import save_model as save_model

@@ -1,0 +1,89 @@
+"""Made-up backgrounds with the statistics of photographs: what a V4 cell must learn to ignore."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from felice.attention.drive import resize
+from felice.detection.detector import Image
+
+SIDE = 320
+
+
+def backgrounds(palette: Image, count: int, rng: Generator) -> list[Image]:
+    """Return square pictures, partly in the objects' own colours, `palette` [n, 3]."""
+    kinds = (_plain, _noise, _clouds, _leaves, _leaves, _clouds, _leaves, _leaves)
+    return [_to_image(kinds[n % len(kinds)](palette, rng)) for n in range(count)]
+
+
+def cut_from(pictures: Sequence[Image], rng: Generator) -> Image:
+    """Return a fresh background: a turned, zoomed and relit piece of one of the pictures."""
+    picture = pictures[rng.integers(len(pictures))]
+    zoom = rng.choice([1, rng.uniform(0.6, 2.2)])
+    turn = cv2.getRotationMatrix2D(rng.uniform(0, SIDE, 2), rng.choice([0, 90, rng.uniform(0, 360)]), zoom)
+    piece = cv2.warpAffine(
+        picture, turn, (SIDE, SIDE), flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REFLECT
+    )
+    return np.asarray(
+        cv2.transform(piece, np.diag(rng.uniform(0.6, 1.25) * rng.normal(1, 0.06, 3))), np.uint8
+    )
+
+
+def _to_image(values: NDArray[np.float32]) -> Image:
+    return values.clip(0, 255).astype(np.uint8)
+
+
+def _colours(palette: Image, count: int, rng: Generator) -> NDArray[np.float64]:
+    """Draw one scene's colours: mostly dull, like the world's, and some from the palette."""
+    tint = rng.normal(0, 0.25) * np.array([1, 0, -1]) + rng.normal(0, 0.08, 3)
+    warmth = rng.normal(0, rng.uniform(0, 0.4), (count, 1)) * [1, 0, -1]
+    hues = np.exp(tint + warmth + rng.normal(0, rng.uniform(0, 0.3), (count, 3)))
+    colours = rng.uniform(0, 250, (count, 1)) * hues / hues.mean(axis=1, keepdims=True)
+    borrowed = rng.random((count, 1)) < rng.uniform(0, 0.5)
+    return np.where(borrowed, palette[rng.integers(len(palette), size=count)], colours)
+
+
+def _fractal(rng: Generator) -> NDArray[np.float32]:
+    """Return noise of unit variance, [SIDE, SIDE], with detail at every scale and a random grain."""
+    roughness, stretch = rng.uniform(0.35, 1), np.exp(rng.normal(0, 0.7))
+    total = np.zeros((2, 2), np.float32)
+    for octave in range(2, 9):
+        size = np.clip([2**octave * stretch, 2**octave / stretch], 2, SIDE).astype(int)
+        total = cv2.resize(total, size, interpolation=cv2.INTER_CUBIC)
+        total += np.float32(roughness**octave) * rng.standard_normal(total.shape, np.float32)
+    return np.asarray(cv2.resize(total / total.std(), (SIDE, SIDE)), np.float32)
+
+
+def _plain(palette: Image, rng: Generator) -> NDArray[np.float32]:
+    colour = rng.choice([np.zeros(3), np.zeros(3), np.full(3, 255), *_colours(palette, 2, rng)])
+    return np.full((SIDE, SIDE, 3), colour, np.float32)
+
+
+def _noise(palette: Image, rng: Generator) -> NDArray[np.float32]:
+    return (rng.random((SIDE, SIDE, 3), np.float32) - 0.5) * rng.uniform(60, 300) + 128
+
+
+def _clouds(palette: Image, rng: Generator) -> NDArray[np.float32]:
+    """Colour the levels of fractal noise, which looks like fur, foliage, wood or stone."""
+    stops = resize(_to_image(_colours(palette, rng.integers(2, 8), rng).astype(np.float32))[:, None], 1, 256)
+    return cv2.applyColorMap(_to_image(128 + 50 * _fractal(rng)), stops).astype(np.float32)
+
+
+def _leaves(palette: Image, rng: Generator) -> NDArray[np.float32]:
+    """Pile up shapes of all sizes (the dead-leaves model), then shade and blur them."""
+    canvas = _to_image(_clouds(palette, rng))
+    count = rng.integers(30, 400)
+    radii = np.sort(rng.uniform(4, 12) * (1 + rng.pareto(1.2, count)).clip(max=20))[::-1]
+    for radius, colour in zip(radii, _colours(palette, count, rng).tolist(), strict=True):
+        centre, angle = rng.integers(SIDE, size=2), rng.uniform(0, 180)
+        axes = (int(radius), int(radius * rng.uniform(0.05, 1)))
+        outline = np.array(cv2.ellipse2Poly(centre, axes, int(angle), 0, 360, rng.choice([15, 15, 90, 120])))
+        if rng.random() < 0.15:
+            cv2.polylines(canvas, [outline], True, colour, int(rng.integers(1, 5)))
+        else:
+            cv2.fillConvexPoly(canvas, outline, colour)
+    blurred = cv2.GaussianBlur(canvas, (0, 0), rng.uniform(0.4, 1.6))
+    return np.asarray(blurred * np.exp(rng.uniform(0.05, 0.4) * _fractal(rng))[..., None], np.float32)

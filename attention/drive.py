@@ -1,0 +1,138 @@
+"""The feed-forward drive of V4/IT: learned weights applied to V1, at each size that objects may have."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from felice.attention import v1
+from felice.attention.v1 import CELL, FIRST_CENTRE, Floats
+from felice.detection.detector import Image
+
+FIELD = 11
+"""The side of a V4 receptive field, in V1 cells."""
+OBJECT_PIXELS = 48
+"""The longer side, on the retina, of the objects that the weights are tuned to."""
+SIZE_STEP = 1.6
+"""The range of sizes, largest over smallest, that one zoom of the picture serves."""
+MAX_RETINA_PIXELS = 8_000_000
+
+_ONSET, _SATURATION = 1.0, 9.0
+
+
+class Weights(NamedTuple):
+    """The path from V1 to V4/IT. Its outputs are each object's evidence, then a box's log width and height."""
+
+    mixing: Floats  # [V1 channels, features]
+    mixing_bias: Floats
+    templates: Floats  # [FIELD, FIELD * features, templates]
+    template_bias: Floats
+    readout: Floats  # [templates, objects + 2]
+    readout_bias: Floats
+
+
+class Sight(NamedTuple):
+    """What an image gives the dynamics. All lie on the V1 grid of the finest zoom.
+
+    Attributes:
+        cells: [rows, columns, v1.CHANNELS] V1's rates.
+        odds: [rows, columns, objects] log odds of each object against its best rival or the background.
+        extents: [rows, columns, 2] the width and height of what is seen at each cell, in picture pixels.
+        zoom: Retinal pixels to a pixel of the picture, across and down.
+    """
+
+    cells: Floats
+    odds: Floats
+    extents: Floats
+    zoom: NDArray[np.float64]
+
+    def to_pixels(self, cells: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Turn columns and rows, [..., 2], into x and y in the picture."""
+        return (cells * CELL + FIRST_CENTRE) / self.zoom
+
+
+def pad(cells: Floats) -> Floats:
+    """Add the silent border that gives every cell a whole receptive field."""
+    return np.pad(cells, ((FIELD // 2,) * 2, (FIELD // 2,) * 2, (0, 0)))
+
+
+def respond(weights: Weights, padded: Floats) -> Floats:
+    """Return the outputs, [rows, columns, objects + 2], for V1 rates that `pad` has padded."""
+    rows, columns = padded.shape[0] - FIELD + 1, padded.shape[1] - FIELD + 1
+    features = np.maximum(padded.reshape(-1, v1.CHANNELS) @ weights.mixing + weights.mixing_bias, 0)
+    span = weights.templates.shape[1]
+    windows = sliding_window_view(features.reshape(len(padded), -1), span, axis=1)[:, :: span // FIELD]
+    strips = np.ascontiguousarray(windows).reshape(-1, span)
+    matches = np.tile(weights.template_bias, (rows * columns, 1))
+    for dy, template_row in enumerate(weights.templates):
+        matches += strips[dy * columns : (dy + rows) * columns] @ template_row
+    outputs: Floats = np.maximum(matches, 0) @ weights.readout + weights.readout_bias
+    return outputs.reshape(rows, columns, -1)
+
+
+def zooms(smallest: float, largest: float) -> list[float]:
+    """Return the fewest zooms, finest first, that bring objects of these sizes near OBJECT_PIXELS."""
+    count = max(1, math.ceil(math.log(largest / smallest, SIZE_STEP)))
+    return [OBJECT_PIXELS / smallest * (smallest / largest) ** ((n + 0.5) / count) for n in range(count)]
+
+
+def resize(image: Image, width: float, height: float) -> Image:
+    size = (max(1, round(width)), max(1, round(height)))
+    method = cv2.INTER_AREA if width < 0.55 * image.shape[1] else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(image, size, interpolation=method), np.uint8)
+
+
+def see(weights: Weights, image: Image, smallest: float, largest: float) -> Sight:
+    """Look for objects whose longer side lies between two lengths in pixels."""
+    height, width = image.shape[:2]
+    levels = zooms(smallest, largest)
+    if levels[0] ** 2 * height * width > MAX_RETINA_PIXELS:
+        raise ValueError(
+            f"objects of {smallest:.3g} pixels are too small for a picture of {width}x{height}; "
+            "crop the picture, or give a larger size"
+        )
+    sights = []
+    for zoom in levels:
+        image = resize(image, width * zoom, height * zoom)
+        missing = [(0, max(0, v1.SMALLEST_IMAGE + CELL - side)) for side in image.shape[:2]]
+        cells = v1.complex_cells(np.pad(image, [*missing, (0, 0)]))
+        sights.append((cells, respond(weights, pad(cells)), np.array(image.shape[1::-1]) / (width, height)))
+    cells, _, finest = sights[0]
+    # Layer 2/3 pools pairs of cells, so the grid gets even sides.
+    cells = np.pad(cells, [(0, cells.shape[0] % 2), (0, cells.shape[1] % 2), (0, 0)])
+    maps = np.array([_resample(outputs, zoom / finest, cells.shape) for _, outputs, zoom in sights])
+    best_level = maps[:, :-2].max(axis=1).argmax(axis=0)
+    log_extents = np.take_along_axis(maps[:, -2:], best_level[None, None], axis=0)[0].clip(-2, 1)
+    extents = np.exp(log_extents) * OBJECT_PIXELS / np.array(levels, np.float32)[best_level]
+    odds = _against_rivals(maps[:, :-2].max(axis=0))
+    return Sight(cells, np.moveaxis(odds, 0, 2), np.moveaxis(extents, 0, 2), finest)
+
+
+def drive_of(odds: Floats) -> Floats:
+    """Map log odds to the drive, from 0 to 1."""
+    return ((odds - _ONSET) / (_SATURATION - _ONSET)).clip(0, 1)
+
+
+def _resample(outputs: Floats, ratios: NDArray[np.float64], shape: tuple[int, ...]) -> Floats:
+    """Interpolate one zoom's outputs at the finest zoom's cells; return [outputs, rows, columns]."""
+
+    def tents(count: int, sources: int, ratio: float) -> Floats:
+        at = ((np.arange(count) * CELL + FIRST_CENTRE) * ratio - FIRST_CENTRE) / CELL
+        distances = np.abs(at.clip(0, sources - 1)[:, None] - np.arange(sources))
+        return np.array(np.maximum(1 - distances, 0), np.float32)
+
+    down, across = tents(shape[0], outputs.shape[0], ratios[1]), tents(shape[1], outputs.shape[1], ratios[0])
+    return down @ np.ascontiguousarray(np.moveaxis(outputs, 2, 0)) @ across.T
+
+
+def _against_rivals(evidence: Floats) -> Floats:
+    """Subtract from each object's map, [objects, rows, columns], the best of the others and 0."""
+    first, second = np.zeros((2, *evidence.shape[1:]), np.float32)
+    for layer in evidence:
+        second = np.maximum(second, np.minimum(first, layer))
+        first = np.maximum(first, layer)
+    odds: Floats = evidence - np.where(evidence == first, second, first)
+    return odds

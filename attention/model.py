@@ -1,0 +1,187 @@
+"""The attention model as a `Detector`: each search ends in a saccade, or in none."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from felice.attention import dynamics
+from felice.attention.drive import Sight, Weights, drive_of, see
+from felice.attention.v1 import Floats
+from felice.detection.detector import Detections, Image, check_image, label_indices
+
+AREAS = ("v1", "pfc", "v4_layer4", "v4_layer23", "fef_visual", "fef_visuomovement", "fef_movement")
+USUAL_SIZES = (0.08, 0.32)
+
+one_blas_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
+"""The matrices are small, and waiting BLAS threads would take the core that a scene renders on."""
+
+
+@dataclass(frozen=True)
+class Saccade:
+    """Where a search for `label` sent the eye, in the picture's pixels.
+
+    Attributes:
+        label: The target.
+        goal: x and y.
+        size: The width and height of the object there.
+        reaction_ms: Simulated time from the start of this search until a movement cell crossed threshold.
+        score: How sure V4's input was that the target is there, from 0 to 1.
+    """
+
+    label: str
+    goal: tuple[float, float]
+    size: tuple[float, float]
+    reaction_ms: int
+    score: float
+
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        """x, y, width and height, centred on the goal. It may reach past the picture's edge."""
+        (x, y), (width, height) = self.goal, (max(1, round(side)) for side in self.size)
+        return round(x - width / 2), round(y - height / 2), width, height
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """One search. `saccade` is None if the target was not found.
+
+    Attributes:
+        rates: For each recorded area, an array whose row t holds the rates after t + 1 ms.
+        extent: The left, right, bottom and top edges of the recorded maps, in the picture's pixels.
+    """
+
+    saccade: Saccade | None
+    rates: Mapping[str, Floats]
+    extent: tuple[float, float, float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class AttentionModel:
+    """A taught model. `sizes` bounds an object's longer side, as shares of the picture's width."""
+
+    labels: tuple[str, ...]
+    weights: Weights = field(repr=False)
+    sizes: tuple[float, float] = USUAL_SIZES
+
+    def __post_init__(self) -> None:
+        if not 0 < self.sizes[0] <= self.sizes[1] < np.inf:
+            raise ValueError(f"sizes must be positive, with the smaller first; got {self.sizes}")
+
+    def with_sizes(self, smallest: float, largest: float) -> AttentionModel:
+        """Return this model for objects of other sizes, given as shares of the picture's width."""
+        return replace(self, sizes=(smallest, largest))
+
+    def detect(self, image: Image, labels: Sequence[str] | None = None) -> Detections:
+        """Search for each named object (default: all), and give a box for each saccade."""
+        found = self.saccades(image, labels)
+        indices = [self.labels.index(saccade.label) for saccade in found]
+        return Detections.ranked([s.box for s in found], indices, [s.score for s in found])
+
+    def saccades(
+        self, image: Image, labels: Sequence[str] | None = None, *, without: Collection[str] = ()
+    ) -> list[Saccade]:
+        """Find every instance of each named object, by inhibition of return; best first."""
+        targets = label_indices(self.labels, labels)
+        _check_names("pathway", without, dynamics.PATHWAYS)
+        sight = self._see(image)
+        channels, drive = _driven_channels(sight)
+        # Under PFC's bias only the target's channel can excite the FEF, and without drive it is silent.
+        possible = [target for target in targets if target in channels or "pfc" in without]
+        found = [s for target in possible for s in self._scan(sight, channels, drive.copy(), target, without)]
+        return sorted(found, key=lambda saccade: -saccade.score)
+
+    def search(
+        self, image: Image, target: str, *, record: Collection[str] = (), without: Collection[str] = ()
+    ) -> Search:
+        """Run one search, recording the named areas, with the named pathways switched off."""
+        [index] = label_indices(self.labels, [target])
+        _check_names("area", record, AREAS)
+        _check_names("pathway", without, dynamics.PATHWAYS)
+        sight = self._see(image)
+        channels, drive = _driven_channels(sight)
+        pfc = self._pfc(index, without)
+        net = dynamics.at_rest(drive, pfc[channels], without)
+        live = dict(
+            zip(
+                AREAS[2:], (net.layer4, net.layer23, net.visual, net.visuomovement, net.movement), strict=True
+            )
+        )
+        history: dict[str, list[Floats]] = {area: [] for area in record if area in live}
+        stride = 1 if record else dynamics.TIME_LIMIT_MS
+        for now in range(0, dynamics.TIME_LIMIT_MS, stride):
+            reaction_ms = dynamics.advance(net, now, now + stride)
+            for area, steps in history.items():
+                steps.append(live[area].copy())
+            if reaction_ms:
+                break
+        constant = {"v1": sight.cells, "pfc": pfc}
+        rates = {
+            area: np.broadcast_to(constant[area], (now + 1, *constant[area].shape))
+            for area in record
+            if area in constant
+        }
+        rates |= {
+            area: self._as_published(area, np.array(steps), channels) for area, steps in history.items()
+        }
+        (left, top), (right, bottom) = sight.to_pixels(np.array([(0, 0), drive.shape[1::-1]]) - 0.5).tolist()
+        saccade = self._saccade(sight, net, index, reaction_ms) if reaction_ms else None
+        return Search(saccade, rates, (left, right, bottom, top))
+
+    @one_blas_thread
+    def _see(self, image: Image) -> Sight:
+        check_image(image)
+        return see(self.weights, image, self.sizes[0] * image.shape[1], self.sizes[1] * image.shape[1])
+
+    def _pfc(self, target: int, without: Collection[str]) -> Floats:
+        rates = np.where(np.arange(len(self.labels)) == target, 1, dynamics.NON_TARGET_BIAS)
+        return np.array(rates * ("pfc" not in without), np.float32)
+
+    def _scan(
+        self, sight: Sight, channels: list[int], drive: Floats, target: int, without: Collection[str]
+    ) -> Iterator[Saccade]:
+        """Search again and again, each time silencing the drive where the eye has been."""
+        pfc = self._pfc(target, without)[channels]
+        places = sight.to_pixels(np.moveaxis(np.indices(drive.shape[:2], float)[::-1], 0, 2))
+        while drive[..., pfc >= 0].any():
+            net = dynamics.at_rest(drive, pfc, without)
+            if not (reaction_ms := dynamics.advance(net, 0, dynamics.TIME_LIMIT_MS)):
+                return
+            saccade = self._saccade(sight, net, target, reaction_ms)
+            yield saccade
+            # The most attended cell goes too, so that even a box that misses it makes progress.
+            attended = net.mean * drive.any(axis=2)
+            visited = (np.abs(places - saccade.goal) <= np.multiply(saccade.size, 0.6)).all(axis=2)
+            drive[visited | (attended == attended.max())] = 0
+
+    def _saccade(self, sight: Sight, net: dynamics.Network, target: int, reaction_ms: int) -> Saccade:
+        goal = dynamics.saccade_goal(net.movement)
+        near = tuple(slice(max(0, round(at) - 2), round(at) + 3) for at in goal[::-1])
+        odds = sight.odds[near][..., target]
+        width, height = sight.extents[near].reshape(-1, 2)[odds.argmax()].tolist()
+        x, y = sight.to_pixels(goal).tolist()
+        score = 0.5 + 0.5 * float(np.tanh(odds.max() / 2))
+        return Saccade(self.labels[target], (x, y), (width, height), reaction_ms, score)
+
+    def _as_published(self, area: str, rates: Floats, channels: list[int]) -> Floats:
+        """Put back the silent channels and the repeated visual cells that the simulation leaves out."""
+        if area == "fef_visual":
+            return rates.repeat(2, axis=1).repeat(2, axis=2)
+        if area.startswith("fef"):
+            return rates
+        whole = np.zeros((*rates.shape[:3], len(self.labels)), np.float32)
+        whole[..., channels] = rates
+        return whole
+
+
+def _driven_channels(sight: Sight) -> tuple[list[int], Floats]:
+    channels = np.flatnonzero(drive_of(sight.odds.max(axis=(0, 1))))
+    return channels.tolist(), drive_of(sight.odds[..., channels])
+
+
+def _check_names(kind: str, names: Collection[str], known: Sequence[str]) -> None:
+    if isinstance(names, str) or not set(names) <= set(known):
+        raise ValueError(f"expected a list of {kind}s from {', '.join(known)}; got {names!r}")

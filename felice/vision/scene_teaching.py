@@ -1,0 +1,29 @@
+"""Teaches the attention model a scene's objects, from views that the scene renders."""
+
+import cv2
+import numpy as np
+
+from felice.attention.learning import learn
+from felice.attention.model import AttentionModel
+from felice.bridge.scene import Pose, Scene, SceneError
+from felice.detection.detector import Image
+
+VIEWS_PER_PLACE = 24
+
+
+def teach_from_scene(scene: Scene, seed: int) -> AttentionModel:
+    """Return a model that knows the scene's objects, at the sizes that they have from each place."""
+    description, rng = scene.describe(), np.random.default_rng(seed)
+    views: dict[str, list[Image]] = {}
+    for name in description.objects:
+        poses = [Pose(place, int(rng.integers(2**31))) for place in [*description.places] * VIEWS_PER_PLACE]
+        shown = (scene.show(name, pose) for pose in poses)
+        views[name] = [
+            np.dstack([view.image, view.mask * np.uint8(255)]) for view in shown if view.mask.any()
+        ]
+        if not views[name]:
+            raise SceneError(f"the scene's teaching views of {name!r} all have empty masks")
+    sides = [max(cv2.boundingRect(view[..., 3])[2:]) for group in views.values() for view in group]
+    # The rare extremes lie within the margin that teaching leaves around each size.
+    smallest, largest = (np.quantile(sides, [0.02, 0.98]) / description.width).tolist()
+    return learn(views, seed, with_scenery=True).with_sizes(smallest, largest)
