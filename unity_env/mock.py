@@ -14,7 +14,7 @@ from felice.unity_env.room import ROOM, frame, named
 from felice.unity_env.rules import TILTS, Placement, Trial, headings
 from felice.unity_env.stage import Stage
 
-OVERVIEW_SAMPLES = 3
+OVERVIEW_SAMPLES = 2
 """Rays along each side of an overview's pixel."""
 
 
@@ -86,6 +86,13 @@ class MockScene:
     ) -> tuple[NDArray[np.uint8], Ints]:
         sun = frame(0, 0, 0, trial.sun_yaw, trial.sun_tilt)[:3, 2]
         return stage.render(camera, self._config.look, sun, trial.brightness, zoom)
+
+
+def warm_up() -> None:
+    """Compile the ray caster, or load it from the cache, so that no later call is slow."""
+    scene = MockScene(SceneConfig())
+    scene.see()
+    scene.truth()
 
 
 def _framed(things: Iterable[tuple[str, Placement]]) -> list[tuple[str, Floats]]:

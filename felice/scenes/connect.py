@@ -1,15 +1,36 @@
 """Opens the scene that an address names."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import dataclasses
+import sys
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import Any
 
+from felice.bridge import zmq_client
 from felice.bridge.scene import Scene
+from felice.configs.loader import StrPath, build_config
 from felice.scenes.config import ConnectionConfig
+from felice.unity_env.config import SceneConfig
 
 
-@contextmanager
-def open_scene(config: ConnectionConfig, log_folder: Path | None = None) -> Iterator[Scene]:
-    from felice.unity_env.mock import MockScene
+def connect(scene: StrPath = "mock", **settings: Any) -> AbstractContextManager[Scene]:
+    """Open a scene for a `with` block: `with felice.connect("mock", objects=5) as scene`.
 
-    yield MockScene(config)
+    Args:
+        scene: "mock", "inprocess", "tcp://HOST:PORT", "editor", or the path of a Unity build.
+        settings: Any that `felice check --help` lists.
+    """
+    return open_scene(build_config(ConnectionConfig, {"scene": scene, **settings}))
+
+
+def open_scene(config: ConnectionConfig, log_folder: Path | None = None) -> AbstractContextManager[Scene]:
+    """Open `config.scene`. A process that this starts logs into `log_folder`, and ends with the block."""
+    settings = {field.name: getattr(config, field.name) for field in dataclasses.fields(SceneConfig)}
+    if config.scene == "inprocess":
+        from felice.unity_env.mock import MockScene
+
+        return nullcontext(MockScene(config))
+    if config.scene == "mock":
+        command = [sys.executable, "-P", "-m", "felice.unity_env.child"]
+        return zmq_client.launch(command, settings, config.deadline, config.start_deadline, log_folder)
+    return zmq_client.connect(config.scene, settings, config.deadline)

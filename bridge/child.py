@@ -1,0 +1,86 @@
+"""A scene's process: started out of the terminal's reach, watched on every wait, and always ended."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+
+from felice.bridge.scene import SceneError
+
+TICK = 0.05
+"""Seconds between two looks at the process during a wait."""
+LOG_LINES = 8
+
+
+@contextmanager
+def log_file(folder: Path | None, name: str) -> Iterator[Path]:
+    """Yield the path of an empty log, which outlives the block only if it has a folder."""
+    with TemporaryDirectory(prefix="felice-", ignore_cleanup_errors=True) as scratch:
+        path = Path(folder or scratch, name).absolute()
+        path.write_bytes(b"")
+        yield path
+
+
+class Child:
+    """A running program whose output goes to `log`."""
+
+    def __init__(self, title: str, command: Sequence[str], log: Path) -> None:
+        self._title, self._log = title, log
+        with log.open("ab") as output:
+            # In a session of its own it gets no Ctrl-C, so it serves until the run has been saved.
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
+
+    def check(self, patience: float = 0) -> None:
+        """Raise if the process has ended, or ends within `patience` seconds."""
+        with suppress(subprocess.TimeoutExpired):
+            code = self._process.wait(patience)
+            cause = f" ({signal.strsignal(-code)})" if code < 0 else ""
+            raise self.failure(f"{self._title} stopped with exit code {code}{cause}")
+
+    def failure(self, problem: str) -> SceneError:
+        """Return an error that carries the end of the log."""
+        error = SceneError(problem)
+        with suppress(OSError), self._log.open("rb") as log:
+            log.seek(max(0, self._log.stat().st_size - 2000))
+            if lines := log.read().decode(errors="replace").strip().splitlines()[-LOG_LINES:]:
+                error.add_note("\n  ".join(["Its log ends:", *lines]))
+        return error
+
+    def stop(self, patience: float = 0) -> None:
+        """Give the process `patience` seconds to end, then kill it and all that it started."""
+        family = []
+        try:
+            if self._process.poll() is None:
+                with suppress(psutil.Error, subprocess.TimeoutExpired):
+                    family = psutil.Process(self._process.pid).children(recursive=True)
+                    self._process.wait(patience)
+        finally:
+            for member in family:
+                with suppress(psutil.Error):
+                    member.kill()
+            self._process.kill()
+            self._process.communicate()
+
+
+def die_with_parent() -> None:
+    """In a `Child`, exit once the parent closes our standard input, as it does even on kill -9."""
+
+    def watch() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()

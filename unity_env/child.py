@@ -1,0 +1,24 @@
+"""The mock scene as a run's own child process: `python -m felice.unity_env.child ADDRESS`."""
+
+import sys
+
+from felice.bridge.child import die_with_parent
+
+
+def main(address: str) -> None:
+    # This comes first, since importing and compiling the renderer takes a while.
+    die_with_parent()
+    import zmq
+
+    from felice.bridge.zmq_server import Server, reply_socket
+    from felice.unity_env.config import SceneConfig
+    from felice.unity_env.mock import MockScene, warm_up
+
+    warm_up()
+    socket = reply_socket(zmq.Context())
+    socket.connect(address)
+    Server(lambda settings: MockScene(SceneConfig(**settings)), capacity=1).run(socket)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
