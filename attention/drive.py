@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numba import njit
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
@@ -12,7 +13,7 @@ from felice.attention import v1
 from felice.attention.v1 import CELL, FIRST_CENTRE, Floats
 from felice.detection.detector import Image
 
-FIELD = 11
+FIELD = 12
 """The side of a V4 receptive field, in V1 cells."""
 OBJECT_PIXELS = 48
 """The longer side, on the retina, of the objects that the weights are tuned to."""
@@ -20,18 +21,19 @@ SIZE_STEP = 1.6
 """The range of sizes, largest over smallest, that one zoom of the picture serves."""
 MAX_RETINA_PIXELS = 8_000_000
 
+_CACHED_FLOATS = 80_000
 _ONSET, _SATURATION = 1.0, 9.0
 
 
-class Weights(NamedTuple):
-    """The path from V1 to V4/IT. Its outputs are each object's evidence, then a box's log width and height."""
+class Stage(NamedTuple):
+    """One step from V1 towards V4/IT. It reads side x side cells of the last, whose fields just touch."""
 
-    mixing: Floats  # [V1 channels, features]
-    mixing_bias: Floats
-    templates: Floats  # [FIELD, FIELD * features, templates]
-    template_bias: Floats
-    readout: Floats  # [templates, objects + 2]
-    readout_bias: Floats
+    weights: Floats  # [side, side, inputs, outputs]
+    bias: Floats
+
+
+Weights = tuple[Stage, ...]
+"""The whole path. Its outputs are each object's evidence, then the log width and height of a box."""
 
 
 class Sight(NamedTuple):
@@ -56,21 +58,31 @@ class Sight(NamedTuple):
 
 def pad(cells: Floats) -> Floats:
     """Add the silent border that gives every cell a whole receptive field."""
-    return np.pad(cells, ((FIELD // 2,) * 2, (FIELD // 2,) * 2, (0, 0)))
+    return np.pad(cells, (*[(FIELD // 2 - 1, FIELD // 2)] * 2, (0, 0)))
 
 
 def respond(weights: Weights, padded: Floats) -> Floats:
     """Return the outputs, [rows, columns, objects + 2], for V1 rates that `pad` has padded."""
-    rows, columns = padded.shape[0] - FIELD + 1, padded.shape[1] - FIELD + 1
-    features = np.maximum(padded.reshape(-1, v1.CHANNELS) @ weights.mixing + weights.mixing_bias, 0)
-    span = weights.templates.shape[1]
-    windows = sliding_window_view(features.reshape(len(padded), -1), span, axis=1)[:, :: span // FIELD]
-    strips = np.ascontiguousarray(windows).reshape(-1, span)
-    matches = np.tile(weights.template_bias, (rows * columns, 1))
-    for dy, template_row in enumerate(weights.templates):
-        matches += strips[dy * columns : (dy + rows) * columns] @ template_row
-    outputs: Floats = np.maximum(matches, 0) @ weights.readout + weights.readout_bias
-    return outputs.reshape(rows, columns, -1)
+    rates, spacing = padded, 1
+    for number, stage in enumerate(weights):
+        side, outputs = len(stage.weights), len(stage.bias)
+        windows = sliding_window_view(rates, ((side - 1) * spacing + 1,) * 2, (0, 1))[..., ::spacing, ::spacing]
+        rates, spacing = np.empty((*windows.shape[:2], outputs), np.float32), spacing * side
+        matrix = stage.weights.reshape(-1, outputs)
+        # A few rows at a time, so that the copied windows stay in the processor's cache.
+        rows = max(1, _CACHED_FLOATS // (len(matrix) * rates.shape[1]))
+        for top in range(0, len(rates), rows):
+            band = rates[top : top + rows].reshape(-1, outputs)
+            np.matmul(windows[top : top + rows].transpose(0, 1, 3, 4, 2).reshape(len(band), -1), matrix, out=band)
+        activate(rates.reshape(-1, outputs), stage.bias, 0.0 if number < len(weights) - 1 else -np.inf)
+    return rates
+
+
+@njit(cache=True, nogil=True)
+def activate(rates: Floats, bias: Floats, floor: float) -> None:
+    for i in range(len(rates)):
+        for n in range(len(bias)):
+            rates[i, n] = max(rates[i, n] + bias[n], np.float32(floor))
 
 
 def zooms(smallest: float, largest: float) -> list[float]:

@@ -6,21 +6,20 @@ from itertools import islice
 
 import numpy as np
 from numba import njit
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from felice.attention import v1
-from felice.attention.drive import FIELD, Weights, pad, respond
+from felice.attention.drive import FIELD, Stage, Weights, activate, pad, respond
 from felice.attention.lessons import BACKGROUND, Example, Lesson, lessons
 from felice.attention.model import AttentionModel, one_blas_thread
 from felice.attention.v1 import Floats
 from felice.detection.detector import Image
 
-FEATURES = 16
-TEMPLATES = 48
+STAGES = ((1, 16), (2, 32), (2, 48), (3, 64))
 SCENES = (300, 80)
 _BATCH = 64
+HARD = 24
 _STEPS_PER_SCENE = 4
 _RATE = 3e-3
 _DECAY = 0.05
@@ -85,10 +84,11 @@ class _Memory:
     """The latest receptive fields worth practising: objects, the worst mistakes, and a few at random."""
 
     def __init__(self) -> None:
-        self.fields = np.zeros((_MEMORY, FIELD, FIELD, v1.CHANNELS), np.uint8)
+        self.fields = np.zeros((_MEMORY, FIELD**2, v1.CHANNELS), np.uint8)
         self.answers = np.zeros((_MEMORY, 2), np.intp)
         self.log_extents = np.zeros((_MEMORY, 2), np.float32)
         self.seen = 0
+        self.order = field_order([side for side, _ in STAGES])
 
     def study(self, lesson: Lesson, weights: Weights, rng: Generator) -> None:
         padded, answers = pad(lesson.cells), lesson.answers.reshape(-1, 2)
@@ -98,10 +98,10 @@ class _Memory:
         # Noise spreads the picks over several mistakes, instead of the neighbours of the worst one.
         wrongness = np.where(is_object, -np.inf, evidence.max(axis=1) + rng.gumbel(size=len(answers)))
         objects = np.flatnonzero(is_object & (rng.random(len(answers)) < 0.6))
-        picks = np.r_[objects, np.argsort(-wrongness)[:24], rng.integers(len(answers), size=6)]
+        picks = np.r_[objects, np.argpartition(-wrongness, HARD)[:HARD], rng.integers(len(answers), size=6)]
         slots = (self.seen + np.arange(len(picks))) % _MEMORY
-        windows = sliding_window_view((padded * 255 + 0.5).astype(np.uint8), self.fields.shape[1:])
-        self.fields[slots] = windows[(*np.divmod(picks, lesson.cells.shape[1]), 0)]
+        rows, columns = np.array(np.divmod(picks, lesson.cells.shape[1]))[..., None] + self.order[:, None]
+        self.fields[slots] = (padded * 255 + 0.5).astype(np.uint8)[rows, columns]
         self.answers[slots] = answers[picks]
         self.log_extents[slots] = lesson.log_extents.reshape(-1, 2)[picks]
         self.seen += len(picks)
@@ -115,53 +115,56 @@ class _Learner:
     """AdamW on the weights. It works on V1 rates less their mean, which speeds learning."""
 
     def __init__(self, objects: int, mean: Floats, rng: Generator) -> None:
-        def random(*shape: int) -> Floats:
-            return rng.standard_normal(shape, np.float32) / np.float32(np.prod(shape[:-1]) ** 0.5)
-
         self.mean = mean
-        self.centred = Weights(
-            mixing=3 * random(v1.CHANNELS, FEATURES),
-            mixing_bias=np.zeros(FEATURES, np.float32),
-            templates=random(FIELD, FIELD * FEATURES, TEMPLATES),
-            template_bias=np.zeros(TEMPLATES, np.float32),
-            readout=random(TEMPLATES, objects + 2),
-            readout_bias=np.zeros(objects + 2, np.float32),
-        )
-        self.moments = [np.zeros((2, weight.size), np.float32) for weight in self.centred]
+        self.centred: list[Stage] = []
+        inputs = v1.CHANNELS
+        for side, outputs in (*STAGES, (1, objects + 2)):
+            spread = (2 if self.centred else 20) ** 0.5 / (side * inputs**0.5)
+            weights = rng.normal(0, spread, (side, side, inputs, outputs)).astype(np.float32)
+            self.centred.append(Stage(weights, np.zeros(outputs, np.float32)))
+            inputs = outputs
+        self.moments = [[np.zeros((2, part.size), np.float32) for part in stage] for stage in self.centred]
 
     def weights(self) -> Weights:
-        return self.centred._replace(mixing_bias=self.centred.mixing_bias - self.mean @ self.centred.mixing)
+        first, *rest = self.centred
+        return first._replace(bias=first.bias - self.mean @ first.weights.sum(axis=(0, 1))), *rest
 
     def step(self, fields: Image, answers: NDArray[np.intp], log_extents: Floats, rate: float) -> None:
         slopes = gradients(self.weights(), fields * np.float32(1 / 255), answers, log_extents)
-        slopes.mixing[:] -= np.outer(self.mean, slopes.mixing_bias)
-        for weight, slope, moments, scale in zip(self.centred, slopes, self.moments, SCALES, strict=True):
-            _adam(weight.reshape(-1), slope.reshape(-1), moments, rate * scale, rate * _DECAY)
+        slopes[0].weights[:] -= np.outer(self.mean, slopes[0].bias)
+        for stage, slope, moments in zip(self.centred, slopes, self.moments, strict=True):
+            step = rate * (100 / stage.weights[..., 0].size) ** 0.5 * (3 if stage is self.centred[0] else 1)
+            _adam(stage.weights.reshape(-1), slope.weights.reshape(-1), moments[0], step, rate * _DECAY)
+            _adam(stage.bias, slope.bias, moments[1], rate, 0.0)
 
 
-SCALES = (5, 1, 0.5, 1, 2, 2)
+def field_order(sides: Sequence[int]) -> NDArray[np.intp]:
+    """Return the rows and columns, [2, FIELD**2], of a field's cells, so that each stage reads runs of them."""
+    order, spacing = np.zeros((2, 1), np.intp), 1
+    for side in sides:
+        order = (np.indices((side, side)).reshape(2, -1, 1) * spacing + order[:, None]).reshape(2, -1)
+        spacing *= side
+    return order
 
 
 def gradients(weights: Weights, fields: Floats, answers: NDArray[np.intp], log_extents: Floats) -> Weights:
-    """Back-propagate the loss on receptive fields, [n, FIELD, FIELD, channels]: names, and squared box error."""
-    cells, templates = fields.reshape(-1, v1.CHANNELS), weights.templates.reshape(-1, len(weights.readout))
-    features = (cells @ weights.mixing).reshape(len(fields), -1)
-    features += np.tile(weights.mixing_bias, FIELD**2)
-    np.maximum(features, 0, out=features)
-    matches = np.maximum(features @ templates + weights.template_bias, 0)
-    outputs = matches @ weights.readout + weights.readout_bias
-    box_error = (outputs[:, -2:] - log_extents) * (answers[:, :1] != BACKGROUND)
-    by_output = np.c_[_error(outputs[:, :-2], answers), box_error] / len(fields)
-    by_match = by_output @ weights.readout.T * (matches > 0)
-    by_feature = by_match @ templates.T * (features > 0)
-    return Weights(
-        mixing=cells.T @ by_feature.reshape(len(cells), -1),
-        mixing_bias=by_feature.sum(axis=0).reshape(FIELD**2, -1).sum(axis=0),
-        templates=(features.T @ by_match).reshape(weights.templates.shape),
-        template_bias=by_match.sum(axis=0),
-        readout=matches.T @ by_output,
-        readout_bias=by_output.sum(axis=0),
-    )
+    """Back-propagate the loss on fields, [n, FIELD**2, channels] in `field_order`: names and squared box error."""
+    matrices = [stage.weights.reshape(-1, len(stage.bias)) for stage in weights]
+    rates, inputs = fields, []
+    for stage, matrix in zip(weights, matrices, strict=True):
+        inputs.append(rates.reshape(-1, len(matrix)))
+        rates = inputs[-1] @ matrix
+        activate(rates, stage.bias, -np.inf if stage is weights[-1] else 0.0)
+    box_error = (rates[:, -2:] - log_extents) * (answers[:, :1] != BACKGROUND)
+    error = np.hstack([_error(rates[:, :-2], answers), box_error]) / len(fields)
+    slopes: list[Stage] = []
+    for stage, matrix, given in zip(weights[::-1], matrices[::-1], inputs[::-1], strict=True):
+        error = error.reshape(len(given), -1)
+        slopes.append(Stage((given.T @ error).reshape(stage.weights.shape), np.ones(len(error), np.float32) @ error))
+        if stage is not weights[0]:
+            error = error @ matrix.T
+            error *= given > 0
+    return tuple(slopes[::-1])
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

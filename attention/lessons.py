@@ -1,5 +1,6 @@
 """Turns a few views of each object into an endless supply of labelled practice scenes."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -21,6 +22,11 @@ _JITTER = 0.30
 _TOO_DIFFERENT = 0.65
 """The log of the factor from which it is left to another zoom."""
 _DECOYS, _WRONG_SIZES = 0.25, 0.08
+_WARP_SPREADS = (0.1, 0.15, 0.06, 0.06)
+LIGHT = (0.13, 0.025, 5)
+_OTHER_HUE = 16
+_MUST_AND_MAY = (1.2 * CELL, 2.4 * CELL)
+BLUR = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +37,7 @@ class Example:
         label: The object's index.
         cutout: RGBA, cropped to the object.
         aim: x and y in the cut-out of the point that a saccade should land on.
+        colours: A sample of its pixels, [n, 3].
         scene: The RGB picture that it came from, if the rest of that is scenery worth learning.
         corner: x and y of the cut-out in that picture.
     """
@@ -38,6 +45,7 @@ class Example:
     label: int
     cutout: Image
     aim: NDArray[np.float64]
+    colours: Image
     scene: Image | None
     corner: NDArray[np.float64]
 
@@ -55,8 +63,10 @@ class Example:
         depth = cv2.distanceTransform(np.pad(solid[y : y + height, x : x + width], 1), cv2.DIST_L2, 3)
         inside = np.argwhere(depth >= 0.7 * depth.max())[:, ::-1] - 0.5
         aim = inside[np.linalg.norm(inside - (width / 2, height / 2), axis=1).argmin()]
+        pixels = view[solid > 0, :3]
+        colours = pixels[np.linspace(0, len(pixels) - 1, 50).astype(int)]
         scene = view[..., :3].copy() if with_scenery else None
-        return cls(label, view[y : y + height, x : x + width].copy(), aim, scene, np.array([x, y], float))
+        return cls(label, view[y : y + height, x : x + width].copy(), aim, colours, scene, np.array([x, y], float))
 
 
 class Lesson(NamedTuple):
@@ -69,14 +79,20 @@ class Lesson(NamedTuple):
 
 class _Placed(NamedTuple):
     label: int
-    aim: NDArray[np.float64]
-    extent: NDArray[np.float64]
+    x: float
+    y: float
+    width: float
+    height: float
+
+    def overlaps(self, other: "_Placed") -> bool:
+        across, down = abs(self.x - other.x), abs(self.y - other.y)
+        return across < 0.4 * (self.width + other.width) and down < 0.4 * (self.height + other.height)
 
 
 def lessons(examples: Sequence[Example], rng: Generator) -> Iterator[Lesson]:
     """Yield scenes crowded with objects and decoys, each object as often as any other."""
     groups = [[e for e in examples if e.label == label] for label in sorted({e.label for e in examples})]
-    palette = np.concatenate([rng.choice(_solid_pixels(e.cutout), 50) for e in examples])
+    palette = np.concatenate([example.colours for example in examples])
     in_scenes = [example for example in examples if example.scene is not None]
     pictures = clutter.backgrounds(palette, 24 if in_scenes else 120, rng)
     while True:
@@ -86,23 +102,12 @@ def lessons(examples: Sequence[Example], rng: Generator) -> Iterator[Lesson]:
         else:
             canvas, placed, crowding = clutter.cut_from(pictures, rng), [], rng.uniform(0.4, 1)
         slots = np.argwhere(rng.random((canvas.shape[1] // _SLOT, canvas.shape[0] // _SLOT)) < crowding)
-        for slot in rng.permutation(slots):
+        for x, y in rng.permutation((slots + rng.uniform(0.3, 0.7, slots.shape)) * _SLOT).tolist():
             group = groups[rng.integers(len(groups))]
-            _add_object(
-                canvas,
-                placed,
-                group[rng.integers(len(group))],
-                (slot + rng.uniform(0.3, 0.7, 2)) * _SLOT,
-                rng,
-            )
-        if rng.random() < 0.25:
+            _add_object(canvas, placed, group[rng.integers(len(group))], x, y, rng)
+        if rng.random() < BLUR:
             canvas = np.asarray(cv2.GaussianBlur(canvas, (0, 0), rng.uniform(0.5, 1.6)), np.uint8)
         yield _label(v1.complex_cells(canvas), placed)
-
-
-def _solid_pixels(cutout: Image) -> Image:
-    pixels: Image = cutout[cutout[..., 3] > cutout[..., 3].max() // 2][:, :3]
-    return pixels
 
 
 def _own_scene(example: Example, rng: Generator) -> tuple[Image, _Placed]:
@@ -115,79 +120,69 @@ def _own_scene(example: Example, rng: Generator) -> tuple[Image, _Placed]:
     aim = (example.corner + example.aim) * zoom
     corner = (aim - window * rng.uniform(0.1, 0.9, 2)).clip(0, np.maximum(whole - window, 0))
     canvas = cv2.warpAffine(example.scene, np.c_[zoom * np.eye(2), (zoom - 1) / 2 - corner], window)
-    return np.asarray(canvas, np.uint8), _Placed(example.label, aim - corner, size * zoom)
+    return np.asarray(canvas, np.uint8), _Placed(example.label, *(aim - corner), *(size * zoom))
 
 
-def _add_object(
-    canvas: Image, placed: list[_Placed], example: Example, at: NDArray[np.float64], rng: Generator
-) -> None:
+def _add_object(canvas: Image, placed: list[_Placed], example: Example, x: float, y: float, rng: Generator) -> None:
     """Paste the view, or a decoy made from it, unless it would hide another."""
-    label, cutout, log_size, kind = (
-        example.label,
-        example.cutout,
-        rng.uniform(-_JITTER, _JITTER),
-        rng.random(),
-    )
+    kind, mirror, spread = rng.random(3).tolist()
+    label, cutout, log_size = example.label, example.cutout, _JITTER * (2 * spread - 1)
     if kind < _DECOYS:
-        label, cutout = BACKGROUND, _decoy(cutout, rng)
+        label, cutout = BACKGROUND, _decoy(example, rng)
     elif kind < _DECOYS + _WRONG_SIZES:
-        log_size = rng.choice([-1, 1]) * rng.uniform(_TOO_DIFFERENT, 1.2)
-    angle = rng.normal(0, 0.1)
+        label, log_size = BACKGROUND, math.copysign(_TOO_DIFFERENT, log_size) + 1.5 * log_size
     # Turning an object in depth mostly stretches and shears its picture.
-    warp = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) @ np.array(
-        [[rng.choice([-1, 1]) * np.exp(rng.normal(0, 0.15)), rng.normal(0, 0.06)], [rng.normal(0, 0.06), 1]]
-    )
+    turn, stretch, shear_x, shear_y = (rng.standard_normal(4) * _WARP_SPREADS).tolist()
+    warp = np.array([[math.exp(stretch), shear_x - turn], [shear_y + turn, 1]]) * (1 if mirror < 0.5 else -1, 1)
     size = np.array(cutout.shape[1::-1])
-    extent = np.linalg.norm(warp * size, axis=1)
-    zoom = OBJECT_PIXELS * np.exp(log_size) / extent.max()
-    aim = at + zoom * warp @ (example.aim - size / 2)
-    if any((np.abs(aim - other.aim) < 0.4 * (zoom * extent + other.extent)).all() for other in placed):
-        return
-    _paste(canvas, _relight(cutout, rng), zoom * warp, at)
-    placed.append(_Placed(label if abs(log_size) < _TOO_DIFFERENT else BACKGROUND, aim, zoom * extent))
+    extent = np.hypot(*(warp * size).T)
+    zoom = OBJECT_PIXELS * math.exp(log_size) / max(extent)
+    new = _Placed(label, *(zoom * warp @ (example.aim - size / 2) + (x, y)).tolist(), *(zoom * extent).tolist())
+    if not any(new.overlaps(other) for other in placed):
+        _paste(canvas, _relight(cutout, rng), zoom * warp, x, y)
+        placed.append(new)
 
 
 def _relight(cutout: Image, rng: Generator) -> Image:
-    gains = np.exp(rng.normal(0, 0.13) + rng.normal(0, 0.025, 3))
-    haze = rng.normal(0, 5)
-    return np.asarray(cv2.transform(cutout, np.c_[np.diag([*gains, 1]), [haze, haze, haze, 0]]), np.uint8)
+    change = np.eye(4, 5)
+    change[:3, :3] *= np.exp(rng.normal(0, LIGHT[0]) + rng.normal(0, LIGHT[1], 3))
+    change[:3, 4] = rng.normal(0, LIGHT[2])
+    return np.asarray(cv2.transform(cutout, change), np.uint8)
 
 
-def _decoy(cutout: Image, rng: Generator) -> Image:
+def _decoy(example: Example, rng: Generator) -> Image:
     """Return something that is not the object: its shape in other colours, or its colours in another shape."""
-    pixels = _solid_pixels(cutout)[::7].astype(np.float32)
-    if rng.random() < 0.6:
-        while True:
-            change = np.c_[np.eye(3) + rng.normal(0, 0.15, (3, 3)), rng.normal(0, 20, 3)]
-            shift = (pixels @ change[:, :3].T + change[:, 3]).clip(0, 255) - pixels
-            if np.linalg.norm(shift - shift.mean(axis=1, keepdims=True), axis=1).mean() > 28:
-                return np.dstack([cv2.transform(cutout[..., :3], change), cutout[..., 3]])
+    change = np.eye(4, 5)
+    change[:3, :3] += rng.normal(0, 0.2, (3, 3))
+    change[:3, 4] = rng.normal(0, 20, 3)
+    shift = (example.colours @ change[:3, :3].T + change[:3, 4]).clip(0, 255) - example.colours
+    if shift.std(axis=1).mean() > _OTHER_HUE:
+        return np.asarray(cv2.transform(example.cutout, change), np.uint8)
     decoy = np.zeros((OBJECT_PIXELS, OBJECT_PIXELS, 4), np.uint8)
     cv2.fillPoly(decoy, [rng.integers(OBJECT_PIXELS, size=(rng.integers(4, 8), 2))], (0, 0, 0, 255))
-    side = rng.integers(1, 7)
-    decoy[..., :3] = resize(rng.choice(pixels, (side, side)).astype(np.uint8), OBJECT_PIXELS, OBJECT_PIXELS)
+    patches = example.colours[rng.integers(len(example.colours), size=[rng.integers(1, 7)] * 2)]
+    decoy[..., :3] = resize(patches, OBJECT_PIXELS, OBJECT_PIXELS)
     return decoy
 
 
-def _paste(canvas: Image, cutout: Image, warp: NDArray[np.float64], centre: NDArray[np.float64]) -> None:
+def _paste(canvas: Image, cutout: Image, warp: NDArray[np.float64], x: float, y: float) -> None:
     size = np.array(cutout.shape[1::-1])
-    reach = np.abs(warp) @ size / 2 + 1
-    low, high = np.clip([centre - reach, centre + reach], 0, canvas.shape[1::-1]).astype(int)
-    warped = cv2.warpAffine(cutout, np.c_[warp, centre - low - 0.5 - warp @ (size - 1) / 2], high - low)
+    reach_x, reach_y = (np.abs(warp) @ size / 2 + 1).tolist()
+    left, top = max(0, int(x - reach_x)), max(0, int(y - reach_y))
+    patch = canvas[top : int(y + reach_y), left : int(x + reach_x)]
+    shift = (x - left - 0.5, y - top - 0.5) - warp @ (size - 1) / 2
+    warped = cv2.warpAffine(cutout, np.column_stack([warp, shift]), patch.shape[1::-1])
     alpha = warped[..., 3] * np.float32(1 / 255)
-    patch = canvas[low[1] : high[1], low[0] : high[0]]
     patch[:] = cv2.blendLinear(cv2.cvtColor(warped, cv2.COLOR_RGBA2RGB), patch, alpha, 1 - alpha)
 
 
 def _label(cells: Floats, placed: Sequence[_Placed]) -> Lesson:
     """Cells at an object's aim must name it, those near it may, and all others must not."""
-    ys, xs = (np.arange(count) * CELL + FIRST_CENTRE for count in cells.shape[:2])
-    answers = np.full((*cells.shape[:2], 2), BACKGROUND)
-    log_extents = np.zeros(answers.shape, np.float32)
-    for label, (x, y), extent in placed:
-        if label != BACKGROUND:
-            distance = np.hypot(xs - x, ys[:, None] - y)
-            answers[distance < 2.4 * CELL, 1] = label
-            answers[distance < 1.2 * CELL] = label
-            log_extents[distance < 1.2 * CELL] = np.log(extent / OBJECT_PIXELS)
-    return Lesson(cells, answers, log_extents)
+    # One more object, out of sight, keeps the list from being empty.
+    named = np.array([*(p for p in placed if p.label != BACKGROUND), (BACKGROUND, -99, -99, 1, 1)], np.float32)
+    ys, xs = (np.arange(count, dtype=np.float32) * CELL + FIRST_CENTRE for count in cells.shape[:2])
+    squares = (xs[:, None] - named[:, 1]) ** 2 + (ys[:, None, None] - named[:, 2]) ** 2
+    nearest = squares.argmin(axis=2)
+    within = np.take_along_axis(squares, nearest[..., None], axis=2) < np.square(_MUST_AND_MAY)
+    answers = np.where(within, named[nearest, :1].astype(np.intp), BACKGROUND)
+    return Lesson(cells, answers, np.log(named[:, 3:] / OBJECT_PIXELS)[nearest])

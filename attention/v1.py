@@ -1,4 +1,7 @@
-"""Retina, LGN and V1: from an RGB image to the complex cells, which lie on a grid of 6 pixels."""
+"""Retina, LGN and V1: from an RGB image to the complex cells, which lie on a grid of 6 pixels.
+
+Simple cells lie at every second pixel, so a complex cell's Lanczos window spans 17 of them.
+"""
 
 import numpy as np
 from numba import njit
@@ -17,7 +20,7 @@ CHANNELS = 58
 """32 colour and 8 edge channels as published, then 18 for flat and pale colours."""
 
 _POOLED = 48  # The 40 published channels and 3 flat signals, rounded up to whole vectors.
-_TAPS = 37
+_TAPS = 17
 _STEPS = 2048
 
 
@@ -42,65 +45,66 @@ def _filters() -> Floats:
     return np.array([g * f / np.maximum(f, 0).sum() for g, f in zip(gains, filters, strict=True)], np.float32)
 
 
+def _tuning(preferred: NDArray[np.float64], width: float) -> Floats:
+    """Tabulate Gaussian tuning curves from 0 to 1. Their far tails are cut, as denormal numbers are slow."""
+    rates = np.exp(-0.5 * ((np.linspace(0, 1, _STEPS + 1)[:, None] - preferred) / width) ** 2)
+    return np.where(rates < 1e-9, 0, rates).astype(np.float32)
+
+
 _FILTERS = _filters()
+# Each of a row's nine signals is one kind of filter on one of the retina's planes.
+_PLANES, _KINDS = (0, 1, 0, 1, 2, 3, 3, 3, 3), (0, 0, 1, 1, 2, 3, 4, 5, 6)
 _SRGB = np.arange(256) / 255
 _LINEAR = np.where(_SRGB <= 0.04045, _SRGB / 12.92, ((_SRGB + 0.055) / 1.055) ** 2.4).astype(np.float32)
-_COLOUR_GAINS = np.array([3.4554, 2.6566, 3.4338, 2.4434], np.float32) * _STEPS
-_TUNING = np.exp(
-    -0.5 * ((np.linspace(0, 1, _STEPS + 1)[:, None] - 0.08 - 0.115 * np.arange(1, 9)) / 0.046) ** 2
-).astype(np.float32)
-_TUNING[_TUNING < 1e-9] = 0  # Sums of smaller numbers turn denormal, which is slow.
-_LANCZOS = (np.sinc(np.arange(-18, 19) / 6) * np.sinc(np.arange(-18, 19) / 18)).astype(np.float32)
+_COLOUR_GAINS = (3.4554, 2.6566, 3.4338, 2.4434)
+_TUNING = _tuning(0.08 + 0.115 * np.arange(1, 9), 0.046)
+_FLAT_TUNING = np.array([_tuning(np.linspace(0, 1, 6), 0.12), *[_tuning(np.linspace(0.2, 0.8, 6), 0.072)] * 2])
+_LANCZOS = (np.sinc(np.arange(-8, 9) / 3) * np.sinc(np.arange(-8, 9) / 9)).astype(np.float32)
 _LANCZOS /= _LANCZOS.sum()
-_FLAT_PREFERRED = np.linspace([0, -0.3, -0.3], [1, 0.3, 0.3], 6, axis=1, dtype=np.float32)
-_FLAT_WIDTHS = np.array([[0.2], [0.12], [0.12]], np.float32) * np.float32(0.6)
 
 
 def complex_cells(image: Image) -> Floats:
     """Return the rates, [(height - 8) // 6, (width - 8) // 6, CHANNELS], from 0 to 1."""
-    pooled = _pooled_simple_cells(np.require(image, requirements="CW"), _FILTERS, _TUNING)
-    pooled[..., :16] *= 1.5
-    flat = np.exp(-0.5 * np.minimum(((pooled[..., 40:43, None] - _FLAT_PREFERRED) / _FLAT_WIDTHS) ** 2, 40))
-    return np.concatenate([pooled[..., :40].clip(0, 1), flat.reshape(*flat.shape[:2], 18)], axis=2)
+    return _complex_cells(np.require(image, requirements="CW"), _FILTERS, _TUNING, _FLAT_TUNING)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _pooled_simple_cells(image: Image, filters: Floats, tuning: Floats) -> Floats:
+def _complex_cells(image: Image, filters: Floats, tuning: Floats, flat_tuning: Floats) -> Floats:
     """Work down the image a row at a time, so that the simple cells never leave the processor's cache."""
-    height, width = image.shape[0] - 8, image.shape[1] - 8
-    pooled = np.zeros((height // CELL, width // CELL * _POOLED), np.float32)
-    cones = np.zeros((4, 9, width + 8), np.float32)
+    height, width = (image.shape[0] - 8) // 2, (image.shape[1] - 8) // 2
+    pooled = np.zeros((height // 3, width // 3 * _POOLED), np.float32)
+    cones = np.zeros((4, 9, 2, width + 4), np.float32)
     signals = np.zeros((9, width), np.float32)
     simple = np.zeros((width + _TAPS) * _POOLED, np.float32)
     row = np.zeros(pooled.shape[1], np.float32)
-    for y in range(-8, height):
-        _retina(image[y + 8], cones, (y + 8) % 9)
-        if y < 0:
-            continue
-        for signal, (plane, kind) in enumerate(
-            ((0, 0), (1, 0), (0, 1), (1, 1), (2, 2), (3, 3), (3, 4), (3, 5), (3, 6))
-        ):
-            _filter_row(cones[plane], y, filters[kind], signals[signal])
-        _simple_cells(signals, image[y + 4], tuning, simple[15 * _POOLED :])
+    for y in range(height):
+        for line in range(2 * y + 8 if y else 1, 2 * y + 10):
+            _retina(image[line], cones, line % 9)
+        for n in range(9):
+            _filter_row(cones[_PLANES[n]], 2 * y + 1, filters[_KINDS[n]], signals[n])
+        _simple_cells(signals, image[2 * y + 5], tuning, simple[7 * _POOLED :])
         _pool_row(simple, row)
-        for i in range(max(0, (y - 16) // CELL), min(len(pooled), (y + 15) // CELL + 1)):
-            weight, total = _LANCZOS[y + 15 - CELL * i], pooled[i]
+        for i in range(max(0, (y - 7) // 3), min(len(pooled), (y + 7) // 3 + 1)):
+            weight, total = _LANCZOS[y + 7 - 3 * i], pooled[i]
             for n in range(len(row)):
                 total[n] += weight * row[n]
-    return pooled.reshape(height // CELL, width // CELL, _POOLED)
+    return _saturate(pooled.reshape(-1, _POOLED), flat_tuning).reshape(height // 3, width // 3, CHANNELS)
 
 
 @njit(cache=True, fastmath=True)
 def _retina(pixels: Image, cones: Floats, slot: int) -> None:
-    """Put L, M, S minus yellow, and grey in one slot of a ring of nine rows."""
-    for x in range(len(pixels)):
-        r, g, b = _LINEAR[pixels[x, 0]], _LINEAR[pixels[x, 1]], _LINEAR[pixels[x, 2]]
-        long = 0.3904 * r + 0.5499 * g + 0.0089 * b
-        medium = 0.0708 * r + 0.9631 * g + 0.0014 * b
-        cones[0, slot, x] = long
-        cones[1, slot, x] = medium
-        cones[2, slot, x] = 0.0231 * r + 0.1280 * g + 0.9362 * b - min(long, medium)
-        cones[3, slot, x] = (0.299 * pixels[x, 0] + 0.587 * pixels[x, 1] + 0.114 * pixels[x, 2]) / 255
+    """Put L, M, S minus yellow, and grey in one slot of a ring of nine rows, odd and even pixels apart."""
+    f = np.float32
+    for n in range(2 * cones.shape[3]):
+        x, half, place = np.uint64(min(n + 1, len(pixels) - 1)), np.uint64(n % 2), np.uint64(n // 2)
+        red, green, blue = pixels[x, 0], pixels[x, 1], pixels[x, 2]
+        r, g, b = _LINEAR[red], _LINEAR[green], _LINEAR[blue]
+        long = f(0.3904) * r + f(0.5499) * g + f(0.0089) * b
+        medium = f(0.0708) * r + f(0.9631) * g + f(0.0014) * b
+        cones[0, slot, half, place] = long
+        cones[1, slot, half, place] = medium
+        cones[2, slot, half, place] = f(0.0231) * r + f(0.1280) * g + f(0.9362) * b - min(long, medium)
+        cones[3, slot, half, place] = f(299 * red + 587 * green + 114 * blue) * f(1 / 255_000)
 
 
 @njit(cache=True, fastmath=True)
@@ -108,13 +112,13 @@ def _filter_row(ring: Floats, top: int, weights: Floats, out: Floats) -> None:
     for x in range(len(out)):
         out[x] = 0
     for dy in range(9):
-        row, w = ring[(top + dy) % 9], weights[dy]
+        odd, even, w = ring[(top + dy) % 9, 0], ring[(top + dy) % 9, 1], weights[dy]
         w0, w1, w2, w3, w4, w5, w6, w7, w8 = w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8]
         if w0 == w4 == 0:
             continue
         for x in range(len(out)):
-            left = w0 * row[x] + w1 * row[x + 1] + w2 * row[x + 2] + w3 * row[x + 3] + w4 * row[x + 4]
-            out[x] += left + w5 * row[x + 5] + w6 * row[x + 6] + w7 * row[x + 7] + w8 * row[x + 8]
+            total = w0 * odd[x] + w2 * odd[x + 1] + w4 * odd[x + 2] + w6 * odd[x + 3] + w8 * odd[x + 4]
+            out[x] += total + w1 * even[x] + w3 * even[x + 1] + w5 * even[x + 2] + w7 * even[x + 3]
 
 
 @njit(cache=True, fastmath=True)
@@ -124,24 +128,43 @@ def _simple_cells(signals: Floats, pixels: Image, tuning: Floats, out: Floats) -
         cells = np.uint64(x * _POOLED)
         a, b, s = signals[0, x] - signals[3, x], signals[1, x] - signals[2, x], signals[4, x]
         for colour, signal in enumerate((max(a, -b), max(b, -a), s, -s)):
-            step = np.uint32(min(max(signal * _COLOUR_GAINS[colour], zero), np.float32(_STEPS)) + one / 2)
+            step = _step(signal * _COLOUR_GAINS[colour])
             for n in range(8):
                 out[cells + np.uint64(8 * colour + n)] = tuning[step, n]
         for n in range(4):
             out[cells + np.uint64(32 + n)] = min(max(signals[5 + n, x], zero), one)
             out[cells + np.uint64(36 + n)] = min(max(-signals[5 + n, x], zero), one)
-        red, green, blue = pixels[x + 4, 0] / 255, pixels[x + 4, 1] / 255, pixels[x + 4, 2] / 255
+        red, green, blue = pixels[2 * x + 5, 0] / 255, pixels[2 * x + 5, 1] / 255, pixels[2 * x + 5, 2] / 255
         out[cells + np.uint64(40)] = (red + green + blue) / 3
         out[cells + np.uint64(41)] = red - green
         out[cells + np.uint64(42)] = blue - (red + green) / 2
 
 
 @njit(cache=True, fastmath=True)
+def _step(value: float) -> np.uint32:
+    """Return the row of a tuning table for a value, which is capped to lie from 0 to 1."""
+    return np.uint32(min(max(value, 0.0), 1.0) * _STEPS + 0.5)
+
+
+@njit(cache=True, fastmath=True)
 def _pool_row(simple: Floats, out: Floats) -> None:
     for j in range(len(out) // _POOLED):
-        field, cell = simple[j * CELL * _POOLED :], out[j * _POOLED :]
         for n in range(_POOLED):
             total = np.float32(0)
             for tap in range(_TAPS):
-                total += _LANCZOS[tap] * field[tap * _POOLED + n]
-            cell[n] = total
+                total += _LANCZOS[tap] * simple[np.uint64((3 * j + tap) * _POOLED + n)]
+            out[np.uint64(j * _POOLED + n)] = total
+
+
+@njit(cache=True, fastmath=True)
+def _saturate(pooled: Floats, flat_tuning: Floats) -> Floats:
+    """Clip the published channels, and tune six cells to each flat signal."""
+    cells = np.zeros((len(pooled), CHANNELS), np.float32)
+    for i in range(len(pooled)):
+        for n in range(40):
+            cells[i, n] = min(max(pooled[i, n] * (1.5 if n < 16 else 1.0), 0.0), 1.0)
+        for signal in range(3):
+            step = _step(pooled[i, 40 + signal] + (0.5 if signal else 0.0))
+            for n in range(6):
+                cells[i, 40 + 6 * signal + n] = flat_tuning[signal, step, n]
+    return cells

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from felice.attention.drive import Weights
+from felice.attention.drive import Stage
 from felice.attention.model import AttentionModel
 from felice.configs.loader import StrPath
 from felice.storage import load_arrays, save_arrays
@@ -13,7 +13,8 @@ KIND, FORMAT = "attention model", 1
 def save_model(model: AttentionModel, path: StrPath) -> None:
     """Write the model, replacing any file at `path` only once all of it is written."""
     facts = {"labels": model.labels, "sizes": model.sizes}
-    save_arrays(Path(path), KIND, FORMAT, model.weights._asdict(), facts)
+    arrays = {f"{part}{n}": array for n, stage in enumerate(model.weights) for part, array in stage._asdict().items()}
+    save_arrays(Path(path), KIND, FORMAT, arrays, facts)
 
 
 def load_model(path: StrPath) -> AttentionModel:
@@ -21,6 +22,7 @@ def load_model(path: StrPath) -> AttentionModel:
     arrays, facts = load_arrays(Path(path), KIND, FORMAT)
     try:
         smallest, largest = facts["sizes"]
-        return AttentionModel(tuple(facts["labels"]), Weights(**arrays), (smallest, largest))
+        weights = tuple(Stage(arrays[f"weights{n}"], arrays[f"bias{n}"]) for n in range(len(arrays) // 2))
+        return AttentionModel(tuple(facts["labels"]), weights, (smallest, largest))
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged ({error}); teach the model again") from None
