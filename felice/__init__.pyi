@@ -15,5 +15,7 @@ from .runs.stacks import report as report
 from .runs.stacks import resume as resume
 from .scenes.connect import connect as connect
 from .vision.figures import search_figure as search_figure
+from .vision.finding import locate as locate
+from .vision.finding import teach as teach
 from .vision.model_file import load_model as load_model
 from .vision.model_file import save_model as save_model

@@ -10,10 +10,25 @@ from felice.storage import load_arrays, save_arrays
 KIND, FORMAT = "attention model", 1
 
 
+def check_model_path(path: StrPath) -> None:
+    """Refuse, before any teaching, a path that cannot take a model or that holds something else."""
+    if not Path(path).parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
+    if Path(path).exists():
+        try:
+            load_model(path)
+        except (OSError, ValueError):
+            raise FileExistsError(f"{path} exists and is not an {KIND}; choose another name") from None
+
+
 def save_model(model: AttentionModel, path: StrPath) -> None:
     """Write the model, replacing any file at `path` only once all of it is written."""
     facts = {"labels": model.labels, "sizes": model.sizes}
-    arrays = {f"{part}{n}": array for n, stage in enumerate(model.weights) for part, array in stage._asdict().items()}
+    arrays = {
+        f"{part}{n}": array
+        for n, stage in enumerate(model.weights)
+        for part, array in stage._asdict().items()
+    }
     save_arrays(Path(path), KIND, FORMAT, arrays, facts)
 
 

@@ -1,0 +1,80 @@
+"""The command line of `felice teach` and `felice locate`."""
+
+import json
+from argparse import ArgumentParser
+from typing import TYPE_CHECKING, Any
+
+import felice
+from felice.cli import BAD_INPUT, Handler
+
+if TYPE_CHECKING:
+    from felice.attention.model import Saccade
+
+
+def teach(parser: ArgumentParser) -> Handler:
+    parser.add_argument(
+        "views",
+        metavar="VIEWS",
+        help="holds a folder of pictures for each object: cut-outs with alpha, or photographs on a plain backdrop",
+    )
+    parser.add_argument("--out", metavar="MODEL", required=True, help="the file to write the model to")
+    parser.add_argument("--seed", type=int, metavar="N", help="for the practice scenes (default: 0)")
+
+    def handle(views: str, out: str, seed: int = 0) -> None:
+        model = felice.teach(views, out, seed=seed)
+        print(f"{out} knows {', '.join(model.labels)}")
+
+    return handle
+
+
+def locate(parser: ArgumentParser) -> Handler:
+    parser.add_argument("model", metavar="MODEL", help="a file that `felice teach` wrote")
+    parser.add_argument("images", metavar="IMAGE", nargs="+", help="PNG or JPEG pictures")
+    parser.add_argument("--target", metavar="NAME", help="the object to search for (default: each in turn)")
+    parser.add_argument(
+        "--size",
+        type=float,
+        metavar="PIXELS",
+        help="its longer side, roughly (default: 8%% to 32%% of the width)",
+    )
+    parser.add_argument("--movie", metavar="FILE", help="write a .gif, .webp or .mp4 of one search")
+    parser.add_argument("--json", dest="as_json", action="store_true", help="print a line of JSON an image")
+    return _locate_each
+
+
+def _locate_each(
+    model: str, images: list[str], target: str | None = None, as_json: bool = False, **options: Any
+) -> None:
+    if "movie" in options and len(images) > 1:
+        raise ValueError(f"--movie shows one search, so give one image, not {len(images)}")
+    loaded, problems = felice.load_model(model), []
+    for image in images:
+        # One bad picture does not cost the answers for the rest.
+        try:
+            found = felice.locate(loaded, image, target, **options)
+        except BAD_INPUT as error:
+            problems.append(
+                f"{error.filename}: {error.strerror}"
+                if isinstance(error, OSError) and error.filename
+                else str(error)
+            )
+        else:
+            print(_as_json(image, found) if as_json else _in_words(image, target, found), flush=True)
+    if problems:
+        raise ValueError("\n".join(dict.fromkeys(problems)))
+
+
+def _as_json(image: str, found: list["Saccade"]) -> str:
+    objects = [
+        {"label": s.label, "box": s.box, "score": round(s.score, 4), "reaction_ms": s.reaction_ms}
+        for s in found
+    ]
+    return json.dumps({"image": image, "objects": objects})
+
+
+def _in_words(image: str, target: str | None, found: list["Saccade"]) -> str:
+    lines = [
+        f"{image}: {s.label} at x {s.goal[0]:.0f}, y {s.goal[1]:.0f}, after {s.reaction_ms} ms (score {s.score:.2f})"
+        for s in found
+    ]
+    return "\n".join(lines) or f"{image}: {f'{target} not' if target else 'nothing'} found"

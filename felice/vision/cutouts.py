@@ -1,0 +1,105 @@
+"""Reads teaching pictures, and cuts each object out: by its alpha, or from a plain backdrop."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from felice.attention.drive import resize
+from felice.detection.detector import Image
+from felice.pictures import read_picture
+
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".heic", ".avif")
+
+_WORKING_SIDE = 384
+_LEAST_CONTRAST = 10
+_MOST_RIM_NOISE = 20
+_REMEDY = (
+    "use a cut-out with alpha, or a plain backdrop that contrasts with the object and shows all round it"
+)
+
+
+def read_views(folder: Path) -> dict[str, list[Image]]:
+    """Return RGBA cut-outs for each subfolder. Hidden files and those that are not pictures are passed over."""
+    views = {}
+    for child in filter(Path.is_dir, _visible(folder)):
+        paths = [path for path in _visible(child) if path.suffix.lower() in PICTURE_SUFFIXES]
+        if not paths:
+            raise ValueError(f"{child} holds no pictures; add PNG or JPEG views of that object, or remove it")
+        views[child.name] = [cut_out(read_picture(path), str(path)) for path in paths]
+    if not views:
+        raise ValueError(f"{folder} has no subfolders; give each object a folder of pictures, named after it")
+    return views
+
+
+def _visible(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
+
+
+def cut_out(picture: Image, source: str) -> Image:
+    """Return an RGB or RGBA picture of one object as RGBA, with alpha marking the object."""
+    if picture.dtype != np.uint8 or picture.shape[2:] not in ((3,), (4,)) or picture.size == 0:
+        raise ValueError(f"{source} must be RGB or RGBA uint8; got {picture.dtype} {picture.shape}")
+    if picture.shape[2] == 4 and picture[..., 3].min() < 128:
+        x, y, width, height = cv2.boundingRect((picture[..., 3] > 127).view(np.uint8))
+        if not width:
+            raise ValueError(f"{source} is transparent all over; alpha must mark the object")
+        return _shrink(picture[y : y + height, x : x + width]).copy()
+    photo = _shrink(picture[..., :3])
+    return np.dstack([photo, _foreground(photo, source) * np.uint8(255)])
+
+
+def _shrink(picture: Image) -> Image:
+    zoom = min(1, _WORKING_SIDE / max(picture.shape[:2]))
+    return resize(picture, picture.shape[1] * zoom, picture.shape[0] * zoom)
+
+
+def _foreground(photo: Image, source: str) -> NDArray[np.bool_]:
+    """Return the pixels that stand out from the backdrop, without specks, shadows and small holes."""
+    colours = cv2.medianBlur(photo, 3).astype(np.float32)
+    backdrop, noise = _backdrop(colours)
+    if noise > _MOST_RIM_NOISE:
+        raise ValueError(f"{source} has no plain backdrop; {_REMEDY}")
+    distance = np.linalg.norm(colours - backdrop, axis=2)
+    least = max(_LEAST_CONTRAST, 4 * noise)
+    standing_out = distance > least
+    if not standing_out.any():
+        raise ValueError(f"{source} shows nothing but backdrop; {_REMEDY}")
+    # Blur and JPEG leave a faint halo round an object, which would be learned as part of it.
+    standing_out &= distance > 0.35 * cv2.dilate(distance, np.ones((5, 5), np.uint8))
+    solid = standing_out & ~_shadow(colours, backdrop, least)
+    # A grey object on a white backdrop looks like a shadow, so only a lesser part may be taken for one.
+    mask = solid if solid.sum() > 0.55 * standing_out.sum() else standing_out
+    mask = _large_parts(mask, 0.05)
+    return ~_large_parts(~mask, 0.03 * mask.sum() / max(1, (~mask).sum()))
+
+
+def _backdrop(colours: NDArray[np.float32]) -> tuple[NDArray[np.float64], float]:
+    """Fit smooth lighting to the picture's rim; return it, and how far the rim typically lies from it."""
+    height, width = colours.shape[:2]
+    y, x = np.meshgrid(np.linspace(-1, 1, height), np.linspace(-1, 1, width), indexing="ij")
+    terms = np.dstack([np.ones_like(x), x, y, x * y, x * x, y * y])
+    rim = np.maximum(np.abs(x), np.abs(y)) > 0.88
+    misfit = np.linalg.norm(colours[rim] - np.median(colours[rim], axis=0), axis=1)
+    # The object may touch the rim, so each round leaves out what the last fit did not explain.
+    for _ in range(4):
+        plain = misfit <= 3 * np.median(misfit) + 1
+        fit = np.linalg.lstsq(terms[rim][plain], colours[rim][plain])[0]
+        misfit = np.linalg.norm(colours[rim] - terms[rim] @ fit, axis=1)
+    return terms @ fit, float(np.median(misfit))
+
+
+def _shadow(colours: NDArray[np.float32], backdrop: NDArray[np.float64], least: float) -> NDArray[np.bool_]:
+    """Return where the backdrop's own hue shows, a little darker."""
+    light = (colours * backdrop).sum(axis=2) / ((backdrop**2).sum(axis=2) + 1)
+    same_hue = np.linalg.norm(colours - light[..., None] * backdrop, axis=2) < 0.6 * least
+    shadow: NDArray[np.bool_] = same_hue & (light > 0.55) & (light < 1)
+    return shadow
+
+
+def _large_parts(mask: NDArray[np.bool_], share: float) -> NDArray[np.bool_]:
+    """Keep the connected parts that hold at least this share of the mask."""
+    _, parts = cv2.connectedComponents(mask.view(np.uint8))
+    large: NDArray[np.bool_] = mask & (np.bincount(parts.ravel())[parts] >= share * mask.sum())
+    return large
