@@ -1,0 +1,73 @@
+"""Precision, recall and F1 of detections against labelled boxes."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+Box = Sequence[float]
+Record = Mapping[str, Any]
+"""One object, with at least `label` and `box`, as `Detections.records` gives it."""
+
+NEAR_PIXELS = 5
+
+
+def near(found: Box, truth: Box) -> bool:
+    """The rule for sprites, which is OCAtari's: the centres are under 5 pixels apart."""
+    return math.hypot(*_offset(found, truth)) < NEAR_PIXELS
+
+
+def inside(found: Box, truth: Box) -> bool:
+    """The rule for visual search: the centre of what was found lies in the labelled box."""
+    across, down = _offset(found, truth)
+    return abs(across) <= truth[2] / 2 and abs(down) <= truth[3] / 2
+
+
+def _offset(found: Box, truth: Box) -> list[float]:
+    return [found[axis] - truth[axis] + (found[axis + 2] - truth[axis + 2]) / 2 for axis in (0, 1)]
+
+
+@dataclass
+class Tally:
+    hits: int = 0
+    claims: int = 0
+    labels: int = 0
+
+    def figures(self) -> dict[str, float]:
+        return {
+            "precision": round(self.hits / max(self.claims, 1), 4),
+            "recall": round(self.hits / max(self.labels, 1), 4),
+            "f1": round(2 * self.hits / max(self.claims + self.labels, 1), 4),
+            "labels": self.labels,
+        }
+
+
+def score_detections(
+    found: Iterable[Sequence[Record]], truths: Sequence[Record], rule: Callable[[Box, Box], bool] = near
+) -> dict[str, Any]:
+    """Return `precision`, `recall`, `f1` and the number of `labels`, in all and under `classes`.
+
+    Args:
+        found: For each image, its detections, best first.
+        truths: For each image, its `objects` and perhaps `uncertain` ones. A detection near an
+            uncertain object, or of a class that no image has, counts neither for nor against.
+        rule: Whether a found box matches a labelled one. Each label is matched once.
+    """
+    names = sorted({item["label"] for truth in truths for item in truth["objects"]})
+    tallies = {name: Tally() for name in names}
+    for records, truth in zip(found, truths, strict=True):
+        for name, tally in tallies.items():
+            unmatched, doubtful = _boxes(truth["objects"], name), _boxes(truth.get("uncertain", ()), name)
+            tally.labels += len(unmatched)
+            for box in _boxes(records, name):
+                match = next((other for other in unmatched if rule(box, other)), None)
+                if match is not None:
+                    unmatched.remove(match)
+                    tally.hits += 1
+                tally.claims += match is not None or not any(near(box, other) for other in doubtful)
+    total = Tally(*map(sum, zip(*(vars(tally).values() for tally in tallies.values()), strict=True)))
+    return {**total.figures(), "classes": {name: tally.figures() for name, tally in tallies.items()}}
+
+
+def _boxes(records: Iterable[Record], label: str) -> list[Box]:
+    return [record["box"] for record in records if record["label"] == label]
