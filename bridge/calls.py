@@ -56,14 +56,22 @@ def answer(scene: Scene, call: str, arguments: Mapping[str, Any]) -> Reply:
     if set(arguments) != set(PARAMETERS[call]):
         raise ValueError(f"{call} takes these arguments: {', '.join(PARAMETERS[call]) or 'none'}")
     if call == "see":
-        return None, scene.see(arguments["camera"])
+        return None, _checked(scene.see(arguments["camera"]))
     if call == "show":
         view = scene.show(arguments["name"], Pose(arguments["place"], arguments["seed"]))
-        return np.flatnonzero(np.diff(view.mask.ravel(), prepend=False)).tolist(), view.image
+        if np.shape(view.mask) != _checked(view.image).shape[:2]:
+            raise SceneError(f"the scene's mask, {np.shape(view.mask)}, is not the size of its image")
+        return np.flatnonzero(np.diff(np.ravel(view.mask) != 0, prepend=False)).tolist(), view.image
     if call == "truth":
         return truth_of(scene), None
     result = getattr(scene, call)(*(arguments[name] for name in PARAMETERS[call]))
     return None if call == "reset" else asdict(result), None
+
+
+def _checked(image: Image) -> Image:
+    if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.shape[2:] != (3,):
+        raise SceneError("the scene's image is not an RGB uint8 array of [height, width, 3]")
+    return image
 
 
 def truth_of(scene: Scene) -> Mapping[str, Box] | None:

@@ -31,8 +31,8 @@ def log_file(folder: Path | None, name: str) -> Iterator[Path]:
 class Child:
     """A running program whose output goes to `log`."""
 
-    def __init__(self, title: str, command: Sequence[str], log: Path) -> None:
-        self._title, self._log = title, log
+    def __init__(self, command: Sequence[str], log: Path) -> None:
+        self._log = log
         with log.open("ab") as output:
             # In a session of its own it gets no Ctrl-C, so it serves until the run has been saved.
             self._process = subprocess.Popen(
@@ -44,12 +44,13 @@ class Child:
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
 
-    def check(self, patience: float = 0) -> None:
-        """Raise if the process has ended, or ends within `patience` seconds."""
-        with suppress(subprocess.TimeoutExpired):
+    def ending(self, patience: float = 0) -> str | None:
+        """Say how the process ended, if it has or does within `patience` seconds."""
+        try:
             code = self._process.wait(patience)
-            cause = f" ({signal.strsignal(-code)})" if code < 0 else ""
-            raise self.failure(f"{self._title} stopped with exit code {code}{cause}")
+        except subprocess.TimeoutExpired:
+            return None
+        return f"stopped with exit code {code}" + (f" ({signal.strsignal(-code)})" if code < 0 else "")
 
     def failure(self, problem: str) -> SceneError:
         """Return an error that carries the end of the log."""

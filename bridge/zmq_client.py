@@ -46,8 +46,8 @@ class ZmqLink:
             if self._socket.poll(int(TICK * 1000)):
                 if reply := self._read(self._socket.recv_multipart(copy=False)):
                     return reply
-            elif self._child:
-                self._child.check()
+            elif self._child and (ending := self._child.ending()):
+                raise self._child.failure(f"{self._title} {ending} during {call!r}")
         problem = f"{self._title} did not answer {call!r} within {self.deadline:g} s"
         if self._child:
             raise self._child.failure(f"{problem}; if it is only slow, raise --deadline or --start-deadline")
@@ -108,7 +108,7 @@ def launch(
     """Start a server of our own. We hold a free loopback port, and its address is the last argument."""
     with _dealer() as socket, log_file(log_folder, "scene.log") as log:
         socket.bind("tcp://127.0.0.1:0")
-        child = Child("the scene", [*command, socket.getsockopt_string(zmq.LAST_ENDPOINT)], log)
+        child = Child([*command, socket.getsockopt_string(zmq.LAST_ENDPOINT)], log)
         try:
             link = ZmqLink(socket, "the scene", start_deadline, child)
             link("open", settings)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, NoReturn
 
-import numpy as np
 import zmq
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import to_jsonable_python
@@ -106,8 +105,6 @@ def _parse(frames: list[bytes]) -> Request:
 def _frames(number: int | None, image: Image | None = None, **fields: Any) -> list[bytes]:
     header = {"protocol": PROTOCOL_VERSION, "number": number, **fields}
     if image is not None:
-        if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.shape[2:] != (3,):
-            raise SceneError("its image is not an RGB uint8 array of [height, width, 3]")
         header["image"] = {"width": image.shape[1], "height": image.shape[0]}
     # A user's scene may well answer with NumPy numbers.
     text = json.dumps(to_jsonable_python(header, fallback=lambda value: value.tolist()))

@@ -13,7 +13,9 @@ from .robot.playing import play as play
 from .robot.training import run as run
 from .runs.stacks import report as report
 from .runs.stacks import resume as resume
+from .scenes.checking import check as check
 from .scenes.connect import connect as connect
+from .scenes.serving import serve as serve
 from .vision.figures import search_figure as search_figure
 from .vision.finding import locate as locate
 from .vision.finding import teach as teach

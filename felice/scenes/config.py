@@ -1,8 +1,9 @@
 """The settings that say where a scene is and how long to wait for it."""
 
+import shlex
 from typing import Annotated
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 from pydantic.dataclasses import dataclass
 
 from felice.unity_env.config import SceneConfig
@@ -24,3 +25,12 @@ class ConnectionConfig(SceneConfig):
     """seconds to wait for the mock or a build to start, or for Play in the editor"""
     editor_port: Annotated[int, Field(ge=1, le=65_535)] = 5004
     """the port that the Unity editor dials"""
+    player_flags: str = ""
+    """more arguments for a Unity build, as in --player-flags=-force-vulkan"""
+
+    @field_validator("player_flags")
+    @classmethod
+    def _keep_graphics(cls, flags: str) -> str:
+        if "-nographics" in shlex.split(flags.lower()):
+            raise ValueError("-nographics blanks the cameras; use a virtual display (xvfb-run) instead")
+        return flags

@@ -1,6 +1,7 @@
 """Opens the scene that an address names."""
 
 import dataclasses
+import shlex
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 from felice.bridge import zmq_client
 from felice.bridge.scene import Scene
 from felice.configs.loader import StrPath, build_config
+from felice.console import notice
 from felice.scenes.config import ConnectionConfig
 from felice.unity_env.config import SceneConfig
 
@@ -33,4 +35,15 @@ def open_scene(config: ConnectionConfig, log_folder: Path | None = None) -> Abst
     if config.scene == "mock":
         command = [sys.executable, "-P", "-m", "felice.unity_env.child"]
         return zmq_client.launch(command, settings, config.deadline, config.start_deadline, log_folder)
-    return zmq_client.connect(config.scene, settings, config.deadline)
+    if "://" in config.scene:
+        return zmq_client.connect(config.scene, settings, config.deadline)
+
+    from felice.bridge.unity.player import find_build, open_unity
+
+    target: int | list[str] = config.editor_port
+    if config.scene == "editor":
+        notice(f"Press Play in the Unity editor; listening on port {target}.")
+    else:
+        target = [str(find_build(Path(config.scene).expanduser())), *shlex.split(config.player_flags)]
+    settings["values"] = config.rewards
+    return open_unity(target, settings, config.deadline, config.start_deadline, log_folder)

@@ -1,0 +1,1 @@
+"""The transport to a Unity player, through ML-Agents."""

@@ -1,0 +1,111 @@
+"""ML-Agents' `UnityEnvironment` on a gRPC server of our own: loopback only, and no wait without an end."""
+
+import atexit
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from felice.bridge.child import TICK, Child
+from felice.bridge.scene import SceneError
+from felice.bridge.unity.adapter import Message, UnityEnvironment, grpc, service
+from felice.bridge.unity.behaviour import GO_ON, STOP
+
+MAX_MESSAGE_BYTES = 256 << 20
+EXIT_SECONDS = 2.0
+"""How long a player that was told to quit, or says that it will, may take."""
+
+
+class Communicator:
+    """Takes the place of ML-Agents' RpcCommunicator. Unity calls us, and waits in that call for its orders.
+
+    Attributes:
+        player: The process to watch, unless Unity is the editor.
+        phase: What is going on, in words that complete an error.
+        deadline: Seconds to wait for Unity's next call.
+    """
+
+    def __init__(self, port: int, deadline: float) -> None:
+        self.player: Child | None = None
+        self.phase, self.deadline = "before it connected", deadline
+        self._calls: SimpleQueue[Any] = SimpleQueue()
+        self._orders: SimpleQueue[Any] = SimpleQueue()
+        options = [("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES)]
+        self._server = grpc.server(ThreadPoolExecutor(1), options=options)
+        service.add_UnityToExternalProtoServicer_to_server(self, self._server)
+        try:
+            self.port: int = self._server.add_insecure_port(f"127.0.0.1:{port}")
+        except RuntimeError:
+            raise SceneError(f"port {port} is taken; end the other run, or set --editor-port") from None
+        self._server.start()
+
+    def Exchange(self, message: Any, context: Any) -> Any:
+        """gRPC's thread calls this. It looks up now and then, since a blocked thread stops Python exiting."""
+        if message.header.status == GO_ON:
+            self._calls.put(message)
+            while context.is_active() and threading.main_thread().is_alive():
+                with suppress(Empty):
+                    return self._orders.get(timeout=10 * TICK)
+        self._calls.put(None)
+        return Message(header={"status": STOP})
+
+    def initialize(self, inputs: Any, _poll: Any) -> Any:
+        greeting = self._receive()
+        self.phase = "during the handshake"
+        self.exchange(inputs, _poll)
+        return greeting
+
+    def exchange(self, inputs: Any, _poll: Any) -> Any:
+        self._orders.put(Message(header={"status": GO_ON}, unity_input=inputs))
+        return self._receive()
+
+    def close(self) -> None:
+        self._orders.put(Message(header={"status": STOP}))
+        self._server.stop(EXIT_SECONDS).wait()
+
+    def _receive(self) -> Any:
+        end = time.monotonic() + self.deadline
+        while time.monotonic() < end:
+            try:
+                message = self._calls.get(timeout=TICK)
+            except Empty:
+                self._check_player(0)
+                continue
+            if message is None:
+                self._check_player(EXIT_SECONDS)
+                raise SceneError(f"Unity left {self.phase}; was Play stopped?")
+            return message.unity_output
+        if self.phase == "before it connected":
+            hint = "the scene needs a Felice agent, and perhaps a longer --start-deadline"
+        else:
+            hint = "it hangs, is paused, or its agent was destroyed or asks for no decision"
+        raise SceneError(f"Unity was silent for {self.deadline:g} s {self.phase}; {hint}")
+
+    def _check_player(self, patience: float) -> None:
+        if self.player and (ending := self.player.ending(patience)):
+            raise SceneError(f"the Unity player {ending} {self.phase}")
+
+
+class Environment(UnityEnvironment):  # type: ignore[misc]
+    """Its `get_steps` gives lists of AgentInfoProto, so a picture is decoded only if it is wanted.
+
+    The stock decoder also knows only one image layout, and turns every picture into floats.
+    """
+
+    def __init__(self, communicator: Communicator, side_channels: list[Any]) -> None:
+        self._communicator = communicator
+        try:
+            super().__init__(base_port=communicator.port, side_channels=side_channels)
+        finally:
+            atexit.unregister(self._close)
+
+    def _get_communicator(self, *_: Any) -> Communicator:
+        return self._communicator
+
+    def _update_state(self, output: Any) -> None:
+        for name in self._env_specs:
+            infos = output.agentInfos[name].value
+            self._env_state[name] = [i for i in infos if not i.done], [i for i in infos if i.done]
+        self._side_channel_manager.process_side_channel_message(output.side_channel)

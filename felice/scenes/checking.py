@@ -1,0 +1,73 @@
+"""`felice check`: does a scene keep the contract?"""
+
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from felice.bridge.calls import Image, RemoteScene, answer
+from felice.bridge.scene import Scene, SceneError
+from felice.configs.loader import StrPath, build_config
+from felice.pictures import write_picture
+from felice.scenes.config import ConnectionConfig
+from felice.scenes.connect import open_scene
+from felice.scenes.contract import Contract, UntestableError
+
+CONNECTS = "the scene answers and describes itself"
+
+
+def check(scene: Scene | StrPath = "mock", out: StrPath | None = None, **settings: Any) -> dict[str, Any]:
+    """Try each point of the contract on a scene, and save the camera frames.
+
+    Args:
+        scene: An address, as for `connect`, or a `Scene` of your own.
+        out: The folder for the frames (default: a new one in runs/).
+        settings: Any that `felice check --help` lists.
+
+    Returns:
+        `passed`, the folder as `frames`, and `points`, each with a `point`, a `verdict` (pass, fail or
+        skip) and a `detail`.
+    """
+    folder = Path(out or f"runs/check-{time.strftime('%Y%m%d-%H%M%S')}")
+    if isinstance(scene, str | PathLike):
+        opening = open_scene(build_config(ConnectionConfig, {"scene": scene, **settings}), folder)
+    elif settings:
+        raise ValueError(f"a scene of your own takes no settings, got {', '.join(settings)}")
+    else:
+        opening = nullcontext(scene)
+    folder.mkdir(parents=True, exist_ok=True)
+
+    def save(title: str, image: Image) -> None:
+        write_picture(folder / f"{title}.png", image)
+
+    try:
+        with opening as opened:
+            checked = opened if isinstance(opened, RemoteScene) else RemoteScene(partial(answer, opened))
+            points = [_point(CONNECTS, "pass")]
+            points += [_attempt(checked, *entry) for entry in Contract(checked, save).points.items()]
+    except SceneError as error:
+        points = [_failed(CONNECTS, error)]
+    return {"passed": all(p["verdict"] != "fail" for p in points), "frames": str(folder), "points": points}
+
+
+def _attempt(scene: Scene, point: str, trial: Callable[[], None]) -> dict[str, str]:
+    try:
+        scene.reset(1)
+        trial()
+    except UntestableError:
+        return _point(point, "skip", "the scene offers no truth")
+    except Exception as error:
+        return _failed(point, error)
+    return _point(point, "pass")
+
+
+def _failed(point: str, error: Exception) -> dict[str, str]:
+    text = str(error) if isinstance(error, SceneError) else repr(error)
+    return _point(point, "fail", "\n".join([text, *getattr(error, "__notes__", ())]))
+
+
+def _point(point: str, verdict: str, detail: str = "") -> dict[str, str]:
+    return {"point": point, "verdict": verdict, "detail": detail}

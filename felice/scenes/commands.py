@@ -1,0 +1,41 @@
+"""The command line of `felice serve` and `felice check`."""
+
+import json
+from argparse import ArgumentParser
+from textwrap import indent
+from typing import Any
+
+import felice
+from felice.cli import Handler
+from felice.flags import add_setting_flags
+from felice.scenes.config import ConnectionConfig
+from felice.unity_env.config import SceneConfig
+
+
+def serve(parser: ArgumentParser) -> Handler:
+    parser.epilog = "Each client gets a room of its own, made from its settings; those given here win."
+    parser.add_argument("--bind", metavar="ADDRESS", help="where to listen (default: tcp://127.0.0.1:5555)")
+    add_setting_flags(parser, SceneConfig)
+    return lambda **arguments: felice.serve(**arguments)
+
+
+def check(parser: ArgumentParser) -> Handler:
+    parser.add_argument(
+        "--out", metavar="DIR", help="where camera frames go (default: a new folder in runs/)"
+    )
+    parser.add_argument("--json", dest="as_json", action="store_true", help="print the verdicts as JSON")
+    add_setting_flags(parser, ConnectionConfig)
+
+    def handle(as_json: bool = False, **arguments: Any) -> int:
+        result = felice.check(**arguments)
+        print(json.dumps(result) if as_json else _in_words(result))
+        return 0 if result["passed"] else 1
+
+    return handle
+
+
+def _in_words(result: dict[str, Any]) -> str:
+    lines = []
+    for point in result["points"]:
+        lines += [f"{point['verdict'].upper()}  {point['point']}", indent(point["detail"], " " * 6)]
+    return "\n".join([*filter(None, lines), f"Frames and logs are in {result['frames']}"])

@@ -1,0 +1,46 @@
+"""`felice serve`: offers a scene to other processes or machines."""
+
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+import zmq
+
+from felice.bridge.scene import Scene
+from felice.bridge.zmq_client import check_address
+from felice.bridge.zmq_server import Server, reply_socket
+from felice.configs.loader import build_config
+from felice.console import notice
+from felice.unity_env.config import SceneConfig
+
+MAX_SESSIONS = 64
+
+
+def serve(scene: Scene | None = None, bind: str = "tcp://127.0.0.1:5555", **settings: Any) -> NoReturn:
+    """Answer requests until interrupted. There is no authentication.
+
+    Args:
+        scene: A `Scene` of your own, which serves the newest client. Without one, each client gets a mock.
+        bind: Where to listen. Port 0 picks a free one, which is printed.
+        settings: The mock's settings, which win over those that a client sends.
+    """
+    check_address(bind)
+    if scene is not None and settings:
+        raise ValueError(f"a scene of your own takes no settings, got {', '.join(settings)}")
+    build_config(SceneConfig, settings)
+    with zmq.Context() as context, reply_socket(context) as socket:
+        socket.ipv6 = "[" in bind
+        try:
+            socket.bind(bind)
+        except zmq.ZMQError as error:
+            cause = zmq.strerror(error.errno or 0)
+            raise ValueError(f"cannot listen on {bind}: {cause}; choose another with --bind") from None
+        server = _mock_server(settings) if scene is None else Server(lambda _: scene, capacity=1)
+        notice(f"Serving the scene at {socket.getsockopt_string(zmq.LAST_ENDPOINT)}; Ctrl-C stops it.")
+        server.run(socket)
+
+
+def _mock_server(settings: Mapping[str, Any]) -> Server:
+    from felice.unity_env.mock import MockScene, warm_up
+
+    warm_up()
+    return Server(lambda asked: MockScene(build_config(SceneConfig, {**asked, **settings})), MAX_SESSIONS)
