@@ -56,4 +56,11 @@ def write_movie(path: StrPath, frames: Iterable[Image], frames_per_second: float
                     writer.append_data(frame)
         else:
             first, *rest = (Pillow.fromarray(frame) for frame in frames)
-            first.save(scratch, save_all=True, append_images=rest, duration=1000 / frames_per_second, loop=0)
+            first.save(
+                scratch,
+                save_all=True,
+                append_images=rest,
+                duration=1000 / frames_per_second,
+                loop=0,
+                method=0,
+            )

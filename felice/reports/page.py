@@ -9,6 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader
 from matplotlib.figure import Figure
 
+from felice.configs.loader import read_settings
 from felice.storage import write_text
 
 
@@ -31,6 +32,10 @@ def embed_figure(figure: Figure) -> str:
     stream = io.BytesIO()
     figure.savefig(stream, format="png", dpi=110)
     return _data_uri("png", stream.getvalue())
+
+
+def settings_section(config_file: Path) -> Section:
+    return Section("Settings", table=[("Setting", "Value"), *read_settings(config_file).items()])
 
 
 def write_page(path: Path, title: str, facts: Mapping[str, object], sections: Sequence[Section]) -> None:

@@ -1,0 +1,43 @@
+"""Settings of the robot's learner and of her trials."""
+
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field
+from pydantic.dataclasses import dataclass
+
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
+
+
+@dataclass(
+    frozen=True,
+    kw_only=True,
+    config=ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False),
+)
+class AgentConfig:
+    alpha: Annotated[float, Field(gt=0, le=1)] = 0.1
+    """Learning rate."""
+    gamma: Annotated[float, Field(ge=0, lt=1)] = 0.99
+    """Discount."""
+    trace_decay: Fraction = 0.8
+    """The lambda of Q(lambda)."""
+    traces: Literal["accumulating", "replacing"] = "accumulating"
+    """Whether a second visit adds 1 to a trace or sets it to 1."""
+    epsilon: Fraction = 0.0
+    """How often the action is drawn from the softmax instead of being the greedy one."""
+    temperature: Annotated[float, Field(gt=0)] = 30.0
+    """Temperature of the softmax."""
+    cooling: bool = False
+    """Divide the temperature by the number of the trial."""
+    initial_value: float = 1e9
+    """The Q-value of an untried action. Above the best return, it makes her try everything."""
+    replay: bool = True
+    """Replay remembered transitions until the Q-values agree with them."""
+    share_values: bool = True
+    """Let states share an action's Q-value when they differ only in what cannot matter to that action."""
+    max_actions: Count = 400
+    """A trial is given up after this many actions."""
+    max_failures: Count = 10
+    """A trial is given up after this many failed searches, missed grabs and needless turns."""
+    miss_rate: Fraction = 0.0
+    """The share of searches that are made to fail at random."""

@@ -1,0 +1,100 @@
+"""Carries out the agent's actions in a scene, and keeps her state true to what happened."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from felice.agent.eye import Eye, Sight
+from felice.agent.rules import (
+    GRAB,
+    INVALID_REWARD,
+    LET_GO,
+    MAX_OBJECTS,
+    MOVE_TO_BOX,
+    MOVE_TO_TABLE,
+    Rules,
+    State,
+    bit,
+)
+from felice.bridge.scene import BOX, TABLE, Outcome, Scene
+
+
+class Step(NamedTuple):
+    """One action and its result. A `failed` action was valid, but did not do what it is for."""
+
+    state: State
+    action: int
+    reward: float
+    next_state: State
+    ended: bool = False
+    valid: bool = True
+    failed: bool = False
+
+
+class Task:
+    """A scene with more than one table makes it the exploring task."""
+
+    def __init__(self, scene: Scene, sight: Sight, miss_rate: float = 0.0) -> None:
+        self._scene, self._sight, self._miss_rate = scene, sight, miss_rate
+        self._camera = scene.describe()
+        if len(self._camera.objects) > MAX_OBJECTS:
+            raise ValueError(f"the scene has {len(self._camera.objects)} objects; the limit is {MAX_OBJECTS}")
+        self.rules = Rules(tuple(self._camera.objects), exploring=len(self._camera.headings) > 1)
+        self.state = State()
+
+    def reset(self, seed: int) -> State:
+        self._scene.reset(seed)
+        self._rng = np.random.default_rng(seed)
+        self._eye = Eye(self._scene, self._camera, BOX)
+        self._turns_in_a_row = 0
+        self.state = State()
+        return self.state
+
+    def step(self, action: int) -> Step:
+        """Act, unless the validator intercepts the action; then the scene never hears of it."""
+        before = self.state
+        if not self.rules.allows(before, action):
+            return Step(before, action, INVALID_REWARD, before, valid=False)
+        self._turns_in_a_row = self._turns_in_a_row + 1 if self.rules.turn(action) else 0
+        outcome, after, failed = self._act(before, action)
+        self.state = after._replace(
+            hand=self._number(outcome.held), box=before.box | bit(self._number(outcome.dropped))
+        )
+        return Step(before, action, outcome.reward, self.state, outcome.ended, failed=failed)
+
+    def _act(self, state: State, action: int) -> tuple[Outcome, State, bool]:
+        if action == MOVE_TO_TABLE:
+            return self._move(TABLE), State(at_table=1, target=state.target), False
+        if action == MOVE_TO_BOX:
+            return self._move(BOX), State(), False
+        if action == GRAB:
+            outcome = self._scene.grab()
+            return outcome, State(at_table=1), self._number(outcome.held) != state.target
+        if action == LET_GO:
+            return self._scene.release(), state, False
+        if direction := self.rules.turn(action):
+            outcome = self._eye.turn(direction)
+            return outcome, State(seen=self._detect(state)), self._turns_in_a_row > len(self._camera.headings)
+        return self._search(state, self.rules.sought(action))
+
+    def _move(self, place: str) -> Outcome:
+        self._eye = Eye(self._scene, self._camera, place)
+        return self._scene.move(place)
+
+    def _detect(self, state: State) -> int:
+        left = [name for name in self.rules.objects if not state.box & bit(self._number(name))]
+        found = self._sight(left)
+        return sum(bit(self._number(name)) for name in left if name in found)
+
+    def _search(self, state: State, number: int) -> tuple[Outcome, State, bool]:
+        name = self.rules.objects[number - 1]
+        self._eye.prepare_search()
+        pixel = None if self._rng.random() < self._miss_rate else self._sight([name]).get(name)
+        if pixel is not None:
+            return self._eye.saccade(pixel), State(state.at_table, target=number, fixated=1), False
+        # From the box she would not know where to walk, so an object that was not found is no target.
+        lost = State(state.at_table, target=number if state.at_table else 0, seen=state.seen & ~bit(number))
+        return self._eye.drift(self._rng), lost, True
+
+    def _number(self, name: str | None) -> int:
+        return 0 if name is None else self.rules.objects.index(name) + 1

@@ -1,0 +1,3 @@
+# The paper's outlook: objects all round the room, which she must turn to see.
+layout: room
+objects: 5

@@ -1,0 +1,92 @@
+"""`Felice-v0`: the robot's task as a Gymnasium environment."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from felice.bridge.scene import Scene
+from felice.configs.loader import StrPath, load_config
+from felice.detection.detector import Detector, Image
+from felice.robot.config import RunConfig
+from felice.robot.world import as_settings, open_world
+
+
+class FeliceEnv(gymnasium.Env[Any, np.int64]):
+    """Action n is the paper's action n + 1. An invalid one earns -11 and changes nothing.
+
+    The state is at_table, hand, target and fixated, then a flag for each object that is in the box, and
+    when exploring one for each object in view. With `camera`, an observation is `{"state", "image"}`.
+    The other arguments are those of `felice.run`; the scene runs in this process unless one is named.
+    """
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 2}  # noqa: RUF012
+
+    def __init__(
+        self,
+        *,
+        camera: bool = False,
+        render_mode: str | None = None,
+        preset: str = "default",
+        config: StrPath | None = None,
+        scene: str | Path | Scene | None = None,
+        detector: Detector | None = None,
+        **settings: Any,
+    ) -> None:
+        if render_mode not in (None, "rgb_array"):
+            raise ValueError(f"render_mode must be 'rgb_array' or None, got {render_mode!r}")
+        self.render_mode, self._camera = render_mode, camera
+        checked = load_config(RunConfig, "robot", preset, config, settings | as_settings(scene, detector))
+        if scene is None and checked.scene == "mock":
+            checked = replace(checked, scene="inprocess")
+        self._resources = ExitStack()
+        world = self._resources.enter_context(open_world(checked, scene, detector))
+        self._scene, self._task = world.scene, world.task
+        rules, description = self._task.rules, self._scene.describe()
+        count = len(rules.objects)
+        self.action_space = spaces.Discrete(len(rules.action_names))
+        state = spaces.MultiDiscrete([2, count + 1, count + 1, 2] + [2] * count * (1 + rules.exploring))
+        image = spaces.Box(0, 255, (description.height, description.width, 3), np.uint8)
+        self.observation_space = spaces.Dict(state=state, image=image) if camera else state
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._task.reset(int(self.np_random.integers(2**31)))
+        return self._observation(), {"action_mask": self.action_masks().astype(np.int8)}
+
+    def step(self, action: np.int64) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self.action_space.contains(action):
+            raise ValueError(f"action must be from 0 to {len(self.action_masks()) - 1}, got {action!r}")
+        step = self._task.step(int(action))
+        info = {
+            "action_mask": self.action_masks().astype(np.int8),
+            "valid": step.valid,
+            "failed": step.failed,
+        }
+        return self._observation(), step.reward, step.ended, False, info
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Return which actions the validator would let through."""
+        rules = self._task.rules
+        return np.array([rules.allows(self._task.state, action) for action in range(len(rules.action_names))])
+
+    def render(self) -> Image | None:
+        """Return what the eye sees."""
+        return self._scene.see() if self.render_mode else None
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _observation(self) -> Any:
+        rules, state = self._task.rules, self._task.state
+        sets = (state.box, state.seen) if rules.exploring else (state.box,)
+        flags = [members >> index & 1 for members in sets for index in range(len(rules.objects))]
+        vector = np.array([state.at_table, state.hand, state.target, state.fixated, *flags], np.int64)
+        return {"state": vector, "image": self._scene.see()} if self._camera else vector

@@ -1,0 +1,66 @@
+"""Builds the vision that a config names, and scores its searches against the scene's truth."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from felice.agent.eye import Sight, camera_sight
+from felice.bridge.scene import Box, Scene
+from felice.console import notice
+from felice.detection.detector import Detector
+from felice.robot.config import OWN, RunConfig
+
+
+def make_detector(config: RunConfig, scene: Scene, stored: Path | None = None) -> Detector | None:
+    """Return the config's detector, or None for the oracle. `stored` holds a model taught earlier."""
+    if config.vision == OWN:
+        raise ValueError("this run uses a detector of your own; hand it over from Python, as `detector=`")
+    if config.vision == "oracle":
+        return None
+    if config.vision == "template":
+        from felice.robot.templates import CoarseMatcher
+
+        return CoarseMatcher(scene, config.seed)
+
+    from felice.vision.model_file import load_model
+    from felice.vision.scene_teaching import teach_from_scene
+
+    if stored is not None and stored.exists():
+        return load_model(stored)
+    if config.model is not None:
+        return load_model(config.model)
+    notice("Learning what the objects look like...")
+    return teach_from_scene(scene, config.seed)
+
+
+def make_sight(scene: Scene, detector: Detector | None) -> Sight:
+    if detector is not None:
+        return camera_sight(scene, detector)
+
+    def oracle(names: Sequence[str]) -> dict[str, tuple[float, float]]:
+        boxes = scene.truth()
+        if boxes is None:
+            raise ValueError("this scene does not tell where its objects are; use --vision attention")
+        return {name: (x + w / 2, y + h / 2) for name, (x, y, w, h) in boxes.items() if name in names}
+
+    return oracle
+
+
+class JudgedSight:
+    """Notes whether each look lands on the objects asked for. The agent never learns the verdict."""
+
+    def __init__(self, scene: Scene, sight: Sight) -> None:
+        self._scene, self._sight = scene, sight
+        self.correct: bool | None = False
+        """The verdict on the last look, or None if the scene does not tell."""
+
+    def __call__(self, names: Sequence[str]) -> dict[str, tuple[float, float]]:
+        found, boxes = self._sight(names), self._scene.truth()
+        self.correct = None if boxes is None else all(_inside(found.get(n), boxes.get(n)) for n in names)
+        return found
+
+
+def _inside(pixel: tuple[float, float] | None, box: Box | None) -> bool:
+    if pixel is None or box is None:
+        return False
+    x, y, width, height = box
+    return x <= pixel[0] <= x + width and y <= pixel[1] <= y + height

@@ -1,0 +1,91 @@
+"""`felice run`: teach the eye, learn the task, play it greedily and report."""
+
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from felice.bridge.scene import Scene
+from felice.configs.loader import StrPath, build_config, load_config
+from felice.detection.detector import Detector
+from felice.robot.config import RunConfig
+from felice.robot.learner import RobotLearner
+from felice.robot.playing import GREEDY_TRIALS, describe_greedy, play_greedily
+from felice.robot.report import MOVIE_FILE, SEARCH_FILE, write_report
+from felice.robot.world import MODEL_FILE, World, as_settings, open_world
+from felice.runs.folder import RunFolder
+from felice.runs.learning import learn
+from felice.storage import replacing
+
+__all__ = ["complete", "describe", "run", "write_report"]
+
+CHECKPOINT_SECONDS = 1.0
+
+
+def run(
+    *,
+    out: StrPath | None = None,
+    preset: str = "default",
+    config: StrPath | None = None,
+    scene: str | Path | Scene | None = None,
+    detector: Detector | None = None,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Learn the robot's task. Return the run's summary, with the run folder's path as `run`.
+
+    Args:
+        out: The run folder; by default a new one in runs/.
+        preset: `default`, `paper` or `explore`.
+        config: A YAML file of settings that override the preset.
+        scene: An address, as for `--scene`, or your own Scene.
+        detector: Your own Detector, which must know the scene's objects.
+        settings: Any setting of `felice run --help`; these override the file.
+    """
+    checked = load_config(RunConfig, "robot", preset, config, settings | as_settings(scene, detector))
+    with RunFolder.create(out, "run", checked) as folder:
+        return complete(folder, scene=scene, detector=detector)
+
+
+def complete(
+    folder: RunFolder, scene: str | Path | Scene | None = None, detector: Detector | None = None
+) -> dict[str, Any]:
+    began = time.monotonic()
+    config = build_config(RunConfig, asdict(folder.config(RunConfig)) | as_settings(scene, detector))
+    with open_world(config, scene, detector, folder.path, folder.path / MODEL_FILE) as world:
+        if config.vision == "attention":
+            _keep_attention(folder, world, config.seed)
+        learner = RobotLearner(config, world, began)
+        learn(folder, learner, ("trial", "actions", "reward"), CHECKPOINT_SECONDS)
+        policy = learner.agent.policy()
+        summary = play_greedily(world, policy, config, GREEDY_TRIALS, folder.path / MOVIE_FILE)
+    rows = folder.metrics()
+    for name in ("actions", "invalid_actions", "searches", "correct_searches"):
+        summary[name] = sum(row[name] for row in rows) if all(name in row for row in rows) else None
+    summary |= {"trials": len(rows), "objects": world.task.rules.objects}
+    write_report(folder, summary)
+    return folder.finish({**summary, "seconds": round(learner.seconds, 2)})
+
+
+def describe(result: dict[str, Any]) -> str:
+    correct = "" if result["correct_searches"] is None else f", {result['correct_searches']:,} on target"
+    return (
+        f"{describe_greedy(result)}\n"
+        f"{result['trials']:,} trials in {result['seconds']:.0f} s: {result['actions']:,} actions, "
+        f"{result['invalid_actions']:,} invalid; {result['searches']:,} searches{correct}"
+    )
+
+
+def _keep_attention(folder: RunFolder, world: World, seed: int) -> None:
+    """Store the taught model, and a picture of one of its searches for the report."""
+    from felice.attention.model import AttentionModel
+    from felice.vision.figures import search_figure
+    from felice.vision.model_file import save_model
+
+    assert isinstance(world.detector, AttentionModel)
+    save_model(world.detector, folder.path / MODEL_FILE)
+    world.task.reset(seed % 2**31)
+    image, names = world.scene.see(), world.task.rules.objects
+    found = world.detector.detect(image, names)
+    target = world.detector.labels[found.labels[0]] if len(found) else names[0]
+    with replacing(folder.path / SEARCH_FILE) as scratch:
+        search_figure(world.detector, image, target).savefig(scratch, dpi=100)

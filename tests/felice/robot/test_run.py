@@ -1,0 +1,135 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+import felice
+from felice.cli import main
+from felice.runs.folder import RunFolder
+from felice.unity_env.config import SceneConfig
+from felice.unity_env.mock import MockScene
+
+BEST_CHAINS = [
+    [a, 1, a, 3, 2, *middle, 1, b, 3, 2, 4] for a, b in ((7, 5), (5, 7)) for middle in ((4, b), (b, 4))
+]
+QUICK = {"scene": "inprocess", "vision": "oracle"}
+
+
+@pytest.fixture(scope="module")
+def learned(tmp_path_factory):
+    """The default run, shortened: the mock over ZeroMQ, seen through the attention model."""
+    return felice.run(out=tmp_path_factory.mktemp("run"), trials=22)
+
+
+def test_she_learns_a_best_chain_from_camera_images(learned):
+    assert learned["greedy_return"] == 90
+    assert learned["greedy_actions"] in BEST_CHAINS
+    assert learned["correct_searches"] >= 0.95 * learned["searches"] > 100
+    assert 0 < learned["invalid_actions"] < learned["actions"]
+
+
+def test_the_run_folder_is_complete_and_its_report_can_be_made_again(learned):
+    folder = RunFolder(learned["run"])
+    page = folder.report_path.read_text(encoding="utf-8")
+    folder.report_path.unlink()
+
+    assert felice.report(folder.path).read_text(encoding="utf-8") == page
+    assert page.count('<img src="data:image/') == 4
+    assert "let go of the duck" in page
+    assert [row["trial"] for row in folder.metrics()] == list(range(1, 23))
+    assert list((folder.path / "tensorboard").iterdir())
+
+
+def test_play_prints_the_chain_and_films_it(learned, tmp_path, capsys):
+    assert main(["play", learned["run"], "--seed", "7", "--movie", str(tmp_path / "trial.gif")]) == 0
+
+    assert "Return: 90, the median" in capsys.readouterr().out
+    assert (tmp_path / "trial.gif").read_bytes().startswith(b"GIF89a")
+
+
+def test_template_matching_drives_the_robot(learned):
+    assert felice.play(learned["run"], scene="inprocess", vision="template")["greedy_return"] == 90
+
+
+def test_a_policy_refuses_a_scene_with_other_objects(learned):
+    with pytest.raises(ValueError, match="learned with apple, mug, duck on one table, but this scene has"):
+        felice.play(learned["run"], objects=4, **QUICK)
+
+
+def test_a_detector_must_know_the_scenes_objects(learned, tmp_path):
+    model = f"{learned['run']}/model.safetensors"
+
+    with pytest.raises(ValueError, match="the scene has gift, but the detector knows only"):
+        felice.run(out=tmp_path, scene="inprocess", objects=4, model=model)
+
+
+def test_config_yaml_repeats_the_run(tmp_path, capsys):
+    first = felice.run(out=tmp_path / "a", preset="paper", trials=3, seed=5, **QUICK)
+
+    main(["run", "--config", str(tmp_path / "a/config.yaml"), "--out", str(tmp_path / "b"), "--json"])
+
+    assert json.loads(capsys.readouterr().out)["actions"] == first["actions"]
+    assert RunFolder(tmp_path / "b").metrics() == RunFolder(tmp_path / "a").metrics()
+
+
+class Mortal(MockScene):
+    def __init__(self, moves):
+        super().__init__(SceneConfig())
+        self.moves = moves
+
+    def move(self, place):
+        self.moves -= 1
+        if self.moves < 0:
+            raise felice.SceneError("the scene died")
+        return super().move(place)
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_a_resumed_run_equals_an_uninterrupted_one(tmp_path, preset):
+    settings = {"preset": preset, "trials": 12, "vision": "oracle", "miss_rate": 0.1}
+    felice.run(out=tmp_path / "whole", scene=Mortal(10**6), **settings)
+    with pytest.raises(felice.SceneError):
+        felice.run(out=tmp_path / "cut", scene=Mortal(55), **settings)
+    with pytest.raises(ValueError, match="a scene of your own"):
+        felice.resume(tmp_path / "cut")
+
+    felice.resume(tmp_path / "cut", scene=Mortal(10**6))
+
+    whole, cut = RunFolder(tmp_path / "whole"), RunFolder(tmp_path / "cut")
+    assert cut.metrics() == whole.metrics()
+    assert cut.checkpoint()[0]["values"].tolist() == whole.checkpoint()[0]["values"].tolist()
+
+
+def test_names_stay_text_in_the_report(tmp_path):
+    summary = felice.run(out=tmp_path, trials=1, **QUICK)
+    summary["greedy_words"][0] = "search for the <script>alert(1)</script>"
+    (tmp_path / "summary.json").write_text(json.dumps(summary))
+
+    page = felice.report(tmp_path).read_text(encoding="utf-8")
+
+    assert "<script>" not in page
+    assert "&lt;script&gt;" in page
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process")
+@pytest.mark.parametrize(("victim", "code"), [("run", 130), ("scene", 1)])
+def test_ctrl_c_or_a_dead_scene_leaves_a_run_to_resume_and_no_child(tmp_path, victim, code):
+    line = [sys.executable, "-m", "felice", "run", "--vision", "oracle", "--out", str(tmp_path)]
+    with subprocess.Popen([*line, "--trials", "150"], stderr=subprocess.PIPE, text=True) as process:
+        log = tmp_path / "metrics.jsonl"
+        while process.poll() is None and not (log.exists() and log.stat().st_size):
+            time.sleep(0.01)
+        (child,) = psutil.Process(process.pid).children()
+        process.send_signal(signal.SIGINT) if victim == "run" else child.kill()
+        errors = process.communicate(timeout=30)[1]
+
+    assert process.returncode == code
+    assert f"felice resume {tmp_path}" in errors
+    assert "Traceback" not in errors
+    assert not child.is_running()
+    assert felice.resume(tmp_path, scene="inprocess")["greedy_return"] == 90
+    assert [row["trial"] for row in RunFolder(tmp_path).metrics()] == list(range(1, 151))

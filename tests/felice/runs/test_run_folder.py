@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+
+from felice.robot.config import RunConfig
+from felice.runs.folder import RunFolder
+from felice.runs.learning import learn
+from felice.storage import replacing
+
+
+class Counter:
+    """Counts to 5, and can be made to fail on the way."""
+
+    def __init__(self, fail_at=None):
+        self.count, self.fail_at = 0, fail_at
+
+    @property
+    def progress(self):
+        return self.count / 5
+
+    def learn(self):
+        while self.count < 5:
+            if self.count == self.fail_at:
+                raise RuntimeError("the power went")
+            self.count += 1
+            yield {"step": self.count, "square": self.count**2}
+
+    def state(self):
+        return {"count": np.array(self.count)}, {}
+
+    def restore(self, arrays, facts):
+        self.count = int(arrays["count"])
+
+
+@pytest.fixture
+def failed(tmp_path):
+    with pytest.raises(RuntimeError) as caught, RunFolder.create(tmp_path, "run", RunConfig()) as folder:
+        learn(folder, Counter(fail_at=3), (), 100)
+    assert caught.value.__notes__ == [f"Continue with: felice resume {tmp_path}"]
+    return RunFolder(tmp_path)
+
+
+def test_rows_newer_than_the_checkpoint_are_dropped_on_resuming(failed):
+    with failed.metrics_path.open("a") as log:
+        log.write('{"step": 4, "square": -1}\n{"step": 5, "squ')
+
+    learn(failed, Counter(), (), 100)
+
+    assert [row["square"] for row in failed.metrics()] == [1, 4, 9, 16, 25]
+
+
+def test_a_run_is_never_overwritten(failed):
+    before = failed.checkpoint_path.read_bytes()
+
+    with (
+        pytest.raises(FileExistsError, match="already holds a run"),
+        RunFolder.create(failed.path, "run", None),
+    ):
+        pass
+
+    assert failed.checkpoint_path.read_bytes() == before
+
+
+def test_a_folder_with_other_files_is_refused(tmp_path):
+    (tmp_path / "config.yaml").write_text("mine")
+
+    with pytest.raises(FileExistsError, match="not empty"), RunFolder.create(tmp_path, "run", RunConfig()):
+        pass
+
+    assert (tmp_path / "config.yaml").read_text() == "mine"
+
+
+def test_a_run_that_failed_before_learning_frees_its_folder(tmp_path):
+    with pytest.raises(RuntimeError), RunFolder.create(tmp_path, "run", RunConfig(seed=1)) as folder:
+        learn(folder, Counter(fail_at=0), (), 100)
+
+    with RunFolder.create(tmp_path, "run", RunConfig(seed=2)) as folder:
+        assert folder.config(RunConfig).seed == 2
+
+
+def test_two_writers_cannot_share_a_run(failed):
+    with failed.locked(), pytest.raises(ValueError, match="in use"), RunFolder(failed.path).locked():
+        pass
+
+
+def test_a_truncated_checkpoint_is_named(failed):
+    failed.checkpoint_path.write_bytes(failed.checkpoint_path.read_bytes()[:-3])
+
+    with pytest.raises(ValueError, match=r"checkpoint\.safetensors is damaged"):
+        learn(failed, Counter(), (), 100)
+
+    assert len(failed.metrics()) == 3
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    def write_half():
+        with replacing(tmp_path / "file") as scratch:
+            scratch.write_text("ne")
+            raise OSError("No space left on device")
+
+    (tmp_path / "file").write_text("old")
+    with pytest.raises(OSError, match="No space"):
+        write_half()
+
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -1,0 +1,36 @@
+import pytest
+
+from felice.cli import main
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("run --trails 5", "the nearest valid one is '--trials'"),
+        ("run --trials 0", "'trials': should be greater than or equal to 1, got 0"),
+        ("run --vision sonar", "'attention', 'template', 'oracle'"),
+        ("run --config missing.yaml", "missing.yaml: No such file"),
+        ("run --vision oracle --model m", "needs vision 'attention'"),
+        ("resume nowhere", "nowhere is not a run folder"),
+        ("play", "required: RUN"),
+        ("atari fly", "unknown command 'atari fly'"),
+    ],
+)
+def test_bad_input_exits_2_before_any_work(line, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    assert main(line.split()) == 2
+
+    out, err = capsys.readouterr()
+    assert message in err
+    assert len(err.splitlines()) <= 2
+    assert not out
+    assert not list(tmp_path.iterdir())
+
+
+def test_help_lists_commands_or_only_the_atari_ones(capsys):
+    assert main(["--help"]) == 0
+    assert "  resume " in capsys.readouterr().out
+    assert main(["atari", "--help"]) == 0
+    assert "  resume " not in (out := capsys.readouterr().out)
+    assert "  atari train " in out
