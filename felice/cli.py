@@ -4,9 +4,12 @@ import argparse
 import io
 import os
 import sys
+import time
 from collections.abc import Callable, Sequence
 from pkgutil import resolve_name
 from typing import NoReturn
+
+from felice.clock import command_began
 
 Handler = Callable[..., int | None]
 """Called with the arguments that the user gave, as keywords. It may return an exit code."""
@@ -38,6 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    clock = command_began.set(time.monotonic())
     try:
         return dispatch(list(sys.argv[1:] if argv is None else argv))
     except KeyboardInterrupt as error:
@@ -49,6 +53,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
         _complain(named or str(error) or type(error).__name__, error)
         return 2 if isinstance(error, BAD_INPUT) else 1
+    finally:
+        command_began.reset(clock)
 
 
 def dispatch(argv: list[str]) -> int:

@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -36,14 +37,9 @@ def save_arrays(path: Path, kind: str, version: int, arrays: Arrays, facts: Mapp
     """Write a safetensors file whose header holds `facts` as JSON."""
     header = {"kind": kind, "format": str(version), "facts": json.dumps(facts)}
     with replacing(path) as scratch:
-        try:
-            save_file(
-                {name: array.astype(array.dtype, "C", copy=False) for name, array in arrays.items()},
-                scratch,
-                header,
-            )
-        except SafetensorError as error:
-            raise OSError(f"could not write {path}: {error}") from None
+        scratch.write_bytes(
+            save({name: np.asarray(array, order="C") for name, array in arrays.items()}, header)
+        )
 
 
 def load_arrays(path: Path, kind: str, version: int) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:

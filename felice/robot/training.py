@@ -1,10 +1,10 @@
 """`felice run`: teach the eye, learn the task, play it greedily and report."""
 
-import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from felice import clock
 from felice.bridge.scene import Scene
 from felice.configs.loader import StrPath, build_config, load_config
 from felice.detection.detector import Detector
@@ -49,7 +49,7 @@ def run(
 def complete(
     folder: RunFolder, scene: str | Path | Scene | None = None, detector: Detector | None = None
 ) -> dict[str, Any]:
-    began = time.monotonic()
+    began = clock.began()
     config = build_config(RunConfig, asdict(folder.config(RunConfig)) | as_settings(scene, detector))
     with open_world(config, scene, detector, folder.path, folder.path / MODEL_FILE) as world:
         if config.vision == "attention":

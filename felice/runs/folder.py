@@ -1,8 +1,8 @@
 """The run folder: settings, metrics, checkpoint and summary, the same for the robot and for Atari."""
 
 import json
+import secrets
 import shutil
-import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -40,13 +40,9 @@ class RunFolder:
 
         If the block fails before anything is learned, the folder is emptied for the next try.
         """
-        if out is None:
-            Path("runs").mkdir(exist_ok=True)
-            prefix = f"{command.replace(' ', '-')}-{time.strftime('%Y%m%d-%H%M%S')}-"
-            path = Path("runs", Path(tempfile.mkdtemp(prefix=prefix, dir="runs")).name)
-        else:
-            path = Path(out)
-            path.mkdir(parents=True, exist_ok=True)
+        name = f"{command.replace(' ', '-')}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+        path = Path("runs", name) if out is None else Path(out)
+        path.mkdir(parents=True, exist_ok=True)
         _refuse_used(path)
         with _lock(path):
             _refuse_used(path)
