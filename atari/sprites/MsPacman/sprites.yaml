@@ -1,0 +1,13 @@
+format: 1
+area: [0, 1, 160, 171]
+background: [0, 28, 136]
+frames: 4
+player: player
+classes:
+  player: {sheets: [player.png]}
+  ghost: {sheets: [ghost.png], visible: 0.15}
+  edible_ghost: {sheets: [edible_ghost.png]}
+  eyes: {sheets: [eyes.png], visible: 0.6}
+  fruit: {sheets: [fruit.png], visible: 0.4}
+  power_pellet: {sheets: [power_pellet.png], visible: 0.35, intact: 1}
+  dot: {sheets: [dot.png], intact: 1}

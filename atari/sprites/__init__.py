@@ -1,0 +1,1 @@
+"""Sprite sets, and the matcher that finds them in the console's exact pixels."""

@@ -1,0 +1,163 @@
+"""Sprite sets: a folder with `sprites.yaml` and the sheets of pictures that it names."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import numpy as np
+from PIL import Image as Pillow
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from felice.atari.games import HEIGHT, PALETTE, WIDTH, game_name
+from felice.detection.detector import Image
+
+if TYPE_CHECKING:
+    from felice.detection.templates import TemplateMatcher
+
+SHIPPED = Path(__file__).parent
+MANIFEST = "sprites.yaml"
+GAP = 8
+"""On a sheet, this many transparent columns, or more, separate two sprites."""
+MAX_SIDE = 48
+MAX_SHEET_PIXELS = 1_000_000
+
+Fraction = Annotated[float, Field(gt=0, le=1)]
+Byte = Annotated[int, Field(ge=0, le=255)]
+
+
+class SpriteClass(BaseModel):
+    """One kind of object. Both limits count its matching pixels, less those that spill over its outline."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    sheets: Annotated[tuple[str, ...], Field(min_length=1)]
+    visible: Fraction = 0.25
+    """The least share of all the sprite's pixels."""
+    intact: Fraction = 0.7
+    """The least share of those that neither another object nor the area's edge hides."""
+
+
+class Manifest(BaseModel):
+    """The content of `sprites.yaml`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format: Literal[1]
+    height: Annotated[int, Field(ge=1, le=300)] = HEIGHT
+    area: tuple[Byte, Byte, Byte, Byte]
+    background: tuple[Byte, Byte, Byte]
+    frames: Annotated[int, Field(ge=1, le=4)] = 2
+    player: str | None = None
+    classes: Annotated[dict[str, SpriteClass], Field(min_length=1, max_length=127)]
+
+
+@dataclass(frozen=True, eq=False)
+class SpriteSet:
+    """What a game's objects look like.
+
+    Attributes:
+        classes: The kinds of object, in a fixed order.
+        sprites: For each class, RGBA pictures whose transparent pixels are not part of the object.
+        player: The class that the joystick moves, if one is known.
+        area: x, y, width and height of the playing field, which leaves out scores and spare lives.
+        background: The field's usual RGB colour. Only OpenCV's templates use it.
+        frames: How many frames in a row it takes to see every object that flickers.
+        height: Of the game's screen, in pixels.
+    """
+
+    classes: Mapping[str, SpriteClass]
+    sprites: Mapping[str, Sequence[Image]]
+    player: str | None
+    area: tuple[int, int, int, int]
+    background: tuple[int, int, int]
+    frames: int
+    height: int
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.classes)
+
+    def template_matcher(self, measure: str = "coefficient") -> "TemplateMatcher":
+        """Return the paper's detector, whose templates are the sprites on a border of background."""
+        from felice.detection.templates import TemplateMatcher
+
+        def template(sprite: Image) -> Image:
+            framed = np.pad(sprite, ((1, 1), (1, 1), (0, 0)))
+            framed[framed[..., 3] == 0] = (*self.background, 255)
+            return framed
+
+        templates = {label: [template(sprite) for sprite in self.sprites[label]] for label in self.labels}
+        return TemplateMatcher(templates, measure, area=self.area)
+
+
+def shipped_games() -> list[str]:
+    return sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
+
+
+def load_sprites(game: str) -> SpriteSet:
+    """Return the set that Felice ships for a game, named in any of its spellings."""
+    game = game_name(game)
+    if game not in (games := shipped_games()):
+        raise ValueError(f"Felice has no sprites for {game}; it has them for {', '.join(games)}")
+    return read_sprites(SHIPPED / game)
+
+
+def read_sprites(folder: str | PathLike[str]) -> SpriteSet:
+    """Read and check the set in a folder."""
+    path = Path(folder, MANIFEST)
+    try:
+        manifest = Manifest.model_validate(YAML(typ="safe", pure=True).load(path.read_bytes()))
+    except YAMLError as error:
+        raise ValueError(f"{path} is not valid YAML: {' '.join(str(error).split())[:200]}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f"{path}: {'.'.join(map(str, first['loc'])) or 'content'}: {first['msg']}") from None
+    left, top, width, height = manifest.area
+    if not (left < left + width <= WIDTH and top < top + height <= manifest.height):
+        raise ValueError(f"{path}: area (x, y, width, height) must lie within {WIDTH}x{manifest.height}")
+    if manifest.player not in (None, *manifest.classes):
+        raise ValueError(f"{path}: player {manifest.player!r} is none of {', '.join(manifest.classes)}")
+    sprites = {
+        label: [sprite for sheet in kind.sheets for sprite in _read_sheet(path.parent / sheet)]
+        for label, kind in manifest.classes.items()
+    }
+    return SpriteSet(sprites=sprites, **{name: value for name, value in manifest if name != "format"})
+
+
+def _read_sheet(path: Path) -> list[Image]:
+    with path.open("rb") as stream:
+        try:
+            picture = Pillow.open(stream)
+            if picture.width * picture.height > MAX_SHEET_PIXELS:
+                raise Pillow.DecompressionBombError
+            sheet = np.array(picture.convert("RGBA"))
+        except (OSError, SyntaxError, Pillow.DecompressionBombError):
+            raise ValueError(f"{path} must be a PNG picture of at most one megapixel") from None
+    opaque = sheet[..., 3] >= 128
+    sheet[~opaque], sheet[opaque, 3] = 0, 255
+    if not opaque.any():
+        raise ValueError(f"{path} is wholly transparent; remove it from {MANIFEST}")
+    if strange := set(map(bytes, sheet[opaque, :3])) - set(map(bytes, PALETTE)):
+        raise ValueError(f"{path} has the colour #{min(strange).hex()}, which the console cannot draw")
+    sprites = []
+    used = np.flatnonzero(opaque.any(axis=0))
+    for columns in np.split(used, np.flatnonzero(np.diff(used) > GAP) + 1):
+        rows = np.flatnonzero(opaque[:, columns].any(axis=1))
+        sprites.append(sheet[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1])
+        if max(sprites[-1].shape) > MAX_SIDE:
+            raise ValueError(
+                f"{path} has a sprite of over {MAX_SIDE} pixels a side; "
+                f"leave {GAP} transparent columns between sprites"
+            )
+    return sprites
+
+
+def write_sheet(path: Path, sprites: Sequence[Image]) -> None:
+    """Write RGBA sprites side by side."""
+    height = max(len(sprite) for sprite in sprites)
+    cells = [np.pad(sprite, ((0, height - len(sprite)), (0, GAP), (0, 0))) for sprite in sprites]
+    Pillow.fromarray(np.hstack(cells)).save(path, optimize=True)
