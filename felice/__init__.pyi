@@ -1,3 +1,13 @@
+from .arcade.explanations import atari_explain as atari_explain
+from .arcade.scores import atari_eval as atari_eval
+from .arcade.scores import load_atari_agent as load_atari_agent
+from .arcade.training import atari_train as atari_train
+from .atari.agent import AtariAgent as AtariAgent
+from .atari.agent import Moment as Moment
+from .atari.saliency import ObjectSaliency as ObjectSaliency
+from .atari.saliency import object_saliency as object_saliency
+from .atari.saliency import pixel_saliency as pixel_saliency
+from .atari.wrapper import ObjectChannels as ObjectChannels
 from .attention.model import AttentionModel as AttentionModel
 from .attention.model import Saccade as Saccade
 from .attention.model import Search as Search

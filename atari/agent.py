@@ -1,0 +1,123 @@
+"""An agent: a game, an eye and a network."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from felice.atari.config import AtariConfig
+from felice.atari.console import RESET, Console, ConsoleProcess, Consoles, Rules, Screens
+from felice.atari.eye import STACKED_FRAMES, Eye, History, State
+from felice.atari.finders import new_eye
+from felice.atari.games import PALETTE
+from felice.atari.networks import Network
+from felice.detection.detector import Detector, Image
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """One step of a game, as it was shown. Any agent for that game can be asked about it.
+
+    Attributes:
+        step: steps since the game began.
+        score: points so far.
+        screens: [4, 4, height, width] the palette frames of the last four steps.
+        action: the index of the action that was then taken.
+    """
+
+    step: int
+    score: float
+    screens: NDArray[np.uint8]
+    action: int
+
+    @property
+    def image(self) -> Image:
+        """The newest frame in RGB."""
+        return np.asarray(PALETTE[self.screens[-1, -1]])
+
+
+class AtariAgent:
+    """A network with all that it needs to play. Load a trained one with `felice.load_atari_agent`."""
+
+    def __init__(self, config: AtariConfig, eye: Eye, actions: tuple[str, ...], opening: Screens) -> None:
+        """Start untrained. `actions` names the game's actions, and `opening` shows its first step."""
+        if config.device == "cuda" and not torch.cuda.is_available():
+            raise ValueError("PyTorch finds no CUDA device; use --device cpu")
+        self.config, self.eye, self.actions = config, eye, actions
+        background = History(eye, opening).state()
+        background[eye.pixel_channels if config.subtract_background else 0 :] = 0
+        self.network = Network(config.network, config.algo, background, len(actions), config.seed)
+        self.network.to("cuda" if config.device != "cpu" and torch.cuda.is_available() else "cpu")
+
+    def state(self, moment: Moment) -> State:
+        """Return the network's input at a moment."""
+        return self.eye.observe(moment.screens)
+
+    def play(self, seed: int = 0, actions: Iterable[int] | None = None) -> Iterator[Moment]:
+        """Yield each step of one game, in which the agent acts as when it is scored.
+
+        Given a recording of `actions`, it follows those instead, on a console that is not sticky.
+        """
+        config, rng = self.config, np.random.default_rng(seed)
+        recording = None if actions is None else iter(actions)
+        rules = Rules(config.game, config.sticky_actions if recording is None else 0.0, config.max_frames)
+        console = Console(rules, int(rng.integers(2**31)))
+        screens = deque([console.run(RESET).screens] * STACKED_FRAMES, STACKED_FRAMES)
+        history, score = History(self.eye, screens[-1]), 0.0
+        for step in count():
+            if recording is None:
+                action = int(self.network.act(history.state()[None], rng, config.eval_epsilon)[0])
+            elif (action := next(recording, -1)) == -1:
+                return
+            yield Moment(step, score, np.stack(screens), action)
+            reply = console.run(action)
+            if reply.terminated or reply.truncated:
+                return
+            screens.append(reply.screens)
+            history.add(reply.screens)
+            score += reply.reward
+
+    def weights(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+        """Return the network's arrays, and facts that say what they were trained for."""
+        arrays = {f"network/{name}": value.cpu().numpy() for name, value in self.network.state_dict().items()}
+        return arrays, self._identity()
+
+    def load_weights(self, arrays: Mapping[str, NDArray[Any]], facts: Mapping[str, Any]) -> None:
+        """Take over `weights()`, refusing those of another game, learner, network or set of objects."""
+        for name, own in self._identity().items():
+            if facts.get(name) != own:
+                raise ValueError(
+                    f"the checkpoint was trained with {name} {facts.get(name)}, not {own}; "
+                    "use the run's own config.yaml and detector"
+                )
+        own_arrays = self.weights()[0]
+        for name, own in own_arrays.items():
+            if name not in arrays or arrays[name].shape != own.shape or not np.isfinite(arrays[name]).all():
+                raise ValueError(f"the checkpoint is damaged: {name} is missing, misshapen or not finite")
+        self.network.load_state_dict(
+            {name.partition("/")[2]: torch.tensor(arrays[name]) for name in own_arrays}
+        )
+
+    def _identity(self) -> dict[str, Any]:
+        settings = ("game", "algo", "network", "input", "frames", "frame_size")
+        return {**{name: getattr(self.config, name) for name in settings}, "labels": list(self.eye.labels)}
+
+    def open_consoles(self, games: int, rng: np.random.Generator) -> Consoles:
+        """Open some consoles, each with its own seed."""
+        rules = Rules(
+            self.config.game, self.config.sticky_actions, self.config.max_frames, self.eye.needed_frames
+        )
+        return ConsoleProcess(rules, rng.integers(2**31, size=games).tolist())
+
+
+def new_agent(config: AtariConfig, detector: Detector | None = None) -> AtariAgent:
+    """Return an untrained agent for the config's game."""
+    console = Console(Rules(config.game), seed=0)
+    opening = console.run(RESET).screens
+    eye = new_eye(config, opening[0].shape, detector)
+    return AtariAgent(config, eye, tuple(action.name for action in console.actions), opening)

@@ -1,0 +1,87 @@
+"""Adapts the shipped sprites, the paper's matcher or anyone's detector to the eye."""
+
+import threading
+from functools import cache
+
+import numpy as np
+
+from felice.atari.config import AtariConfig
+from felice.atari.console import Screens
+from felice.atari.eye import POOLED_FRAMES, Eye, Finder
+from felice.atari.games import PALETTE
+from felice.atari.sprites.matcher import SpriteDetector
+from felice.atari.sprites.sets import load_sprites
+from felice.detection.detector import Detections, Detector
+
+MAX_LABELS = 255
+
+
+def new_eye(config: AtariConfig, screen: tuple[int, int], detector: Detector | None) -> Eye:
+    """Return the eye that a config asks for. `detector` is used if its matcher is "own"."""
+    if config.input == "pixels":
+        finder = None
+    elif config.matcher == "own":
+        if detector is None:
+            raise ValueError("matcher 'own' needs your detector; pass it from Python as detector=...")
+        finder = finder_for(detector)
+    elif config.matcher == "exact":
+        finder = sprite_finder(config.game)
+    else:
+        sprites = load_sprites(config.game)
+        finder = finder_for(sprites.template_matcher(config.matcher), sprites.frames)
+    return Eye(PALETTE, screen, config.frame_size, config.frames == "rgb", finder)
+
+
+@cache
+def sprite_finder(game: str) -> Finder:
+    return finder_for(SpriteDetector(game))
+
+
+def finder_for(detector: Detector, frames: int = POOLED_FRAMES) -> Finder:
+    """Search a step's last raw frames one by one. Pooling them first would smear and recolour sprites."""
+    if not isinstance(detector, Detector):
+        raise ValueError(f"a detector needs `labels` and `detect`; got {type(detector).__name__}")
+    labels = tuple(detector.labels)
+    if not 0 < len(labels) <= MAX_LABELS:
+        raise ValueError(f"a detector needs from 1 to {MAX_LABELS} labels, got {len(labels)}")
+    if isinstance(detector, SpriteDetector):
+        frames = detector.sprites.frames
+        return Finder(labels, lambda screens: detector.detect_screens(screens[-frames:]), frames)
+    # Nothing says that someone else's detector can serve two threads at once.
+    lock = threading.Lock()
+
+    def find(screens: Screens) -> Detections:
+        found = Detections.ranked([], [], [])
+        for screen in screens[-frames:][::-1]:
+            with lock:
+                earlier = detector.detect(PALETTE[screen])
+            found = _merged(found, _checked(earlier, len(labels)))
+        return found
+
+    return Finder(labels, find, frames)
+
+
+def checked_boxes(found: Detections) -> Detections:
+    """Return someone else's detections with the types that the kernels expect."""
+    if not isinstance(found, Detections):
+        raise ValueError(f"a detector must return Detections, got {type(found).__name__}")
+    if not np.size(found.boxes) == 4 * len(found.labels) == 4 * len(found.scores):
+        raise ValueError("Detections need a box of four numbers and a score for each label")
+    return Detections.ranked(found.boxes, found.labels, found.scores)
+
+
+def _checked(found: Detections, labels: int) -> Detections:
+    found = checked_boxes(found)
+    if (wrong := found.labels[(found.labels < 0) | (found.labels >= labels)]).size:
+        raise ValueError(f"the detector returned label {wrong[0]}, but it has only {labels} labels")
+    return found
+
+
+def _merged(found: Detections, earlier: Detections) -> Detections:
+    """Add the earlier objects that have blinked out: those which touch none of their kind."""
+    apart = (
+        abs(earlier.centres[:, None] - found.centres) >= (earlier.boxes[:, None, 2:] + found.boxes[:, 2:]) / 2
+    )
+    gone = earlier[(apart.any(2) | (earlier.labels[:, None] != found.labels)).all(1)]
+    parts = [(each.boxes, each.labels, each.scores) for each in (found, gone)]
+    return Detections.ranked(*map(np.concatenate, zip(*parts, strict=True)))

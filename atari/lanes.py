@@ -1,0 +1,33 @@
+"""Threads that each play their own games, with the processor's cores shared among them."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+
+import numpy as np
+import torch
+
+from felice.atari.agent import AtariAgent
+from felice.atari.arcade import Arcade
+
+
+@contextmanager
+def open_lanes(
+    agent: AtariAgent, games: int, rngs: Sequence[np.random.Generator]
+) -> Iterator[tuple[ThreadPoolExecutor, list[Arcade]]]:
+    """Yield a thread and an arcade of so many `games` for each generator."""
+    threads = torch.get_num_threads()
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise every update
+    # would fetch its tensors' pages from the system again.
+    np.empty(31 * 2**20, np.uint8)
+
+    def prepare_thread() -> None:
+        torch.set_num_threads(max(1, threads // len(rngs)))
+        torch.set_flush_denormal(True)
+
+    with ExitStack() as stack:
+        stack.callback(torch.set_num_threads, threads)
+        pool = stack.enter_context(ThreadPoolExecutor(len(rngs), initializer=prepare_thread))
+        # The consoles close before the pool does, which stops any thread that is still playing.
+        consoles = [stack.enter_context(closing(agent.open_consoles(games, rng))) for rng in rngs]
+        yield pool, [Arcade(each, agent.eye) for each in consoles]

@@ -1,0 +1,87 @@
+"""What an agent's decision depends on: pixel saliency (eq. 11) and object saliency (eq. 12).
+
+Both explain Q(s, a) for the agent's favourite action. An actor-critic has no Q, so V(s) stands in.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from felice.atari.agent import AtariAgent, Moment
+from felice.atari.eye import Finder
+from felice.atari.finders import checked_boxes, finder_for, sprite_finder
+from felice.atari.removal import states_without
+from felice.atari.sprites.sets import shipped_games
+from felice.detection.detector import Detections, Detector
+
+
+@dataclass(frozen=True, eq=False)
+class ObjectSaliency:
+    """What each object adds to one decision.
+
+    Attributes:
+        action: the agent's favourite action, as an index into `agent.actions`.
+        value: Q(s, a), or V(s), in the scaled rewards that the agent learned from.
+        preferences: [actions] Q-values, or a policy's logits.
+        objects: the n objects.
+        labels: the names of their kinds; empty if only `Detections` were given.
+        weights: [n] the value with the object minus that without. Positive means a good object.
+        advantages: [n] the same for the action's lead over the mean preference, which explains the choice.
+        actions_without: [n] the favourite action once the object is gone.
+    """
+
+    action: int
+    value: float
+    preferences: NDArray[np.float32]
+    objects: Detections
+    labels: tuple[str, ...]
+    weights: NDArray[np.float32]
+    advantages: NDArray[np.float32]
+    actions_without: NDArray[np.int64]
+
+
+def pixel_saliency(agent: AtariAgent, moment: Moment) -> NDArray[np.float32]:
+    """Return the value's gradient, shaped like `agent.state(moment)`, for inputs that run from 0 to 1."""
+    with torch.enable_grad():
+        state = torch.from_numpy(agent.state(moment)).float()[None].requires_grad_()
+        preferences, values = agent.network(state)
+        (gradient,) = torch.autograd.grad(
+            values if agent.network.is_policy else preferences.max(1).values, state
+        )
+    return np.asarray(255 * gradient[0].numpy())
+
+
+def object_saliency(
+    agent: AtariAgent, moment: Moment, objects: Detector | Detections | None = None
+) -> ObjectSaliency:
+    """Remove each object in turn, from its channel and from every stacked frame, and see what changes.
+
+    `objects` is any detector, or what one found in `moment.image`. The default is the agent's own
+    detector, or for an agent that sees only pixels, the game's sprites.
+    """
+    tracker = tracker_of(agent)
+    labels: tuple[str, ...] = ()
+    if isinstance(objects, Detections):
+        found = checked_boxes(objects)
+    else:
+        finder = (tracker or sprite_finder(agent.config.game)) if objects is None else finder_for(objects)
+        found, labels, tracker = finder.find(moment.screens[-1]), finder.labels, tracker or finder
+    states = states_without(agent.eye, moment.screens, found, tracker)
+    preferences, values = agent.network.predict(states)
+    # Rows of a batch can round differently, and removing nothing must change exactly nothing.
+    unchanged = [np.array_equal(state, states[0]) for state in states]
+    preferences[unchanged], values[unchanged] = preferences[0], values[0]
+
+    action = int(preferences[0].argmax())
+    worth = values if agent.network.is_policy else preferences[:, action]
+    lead = preferences[:, action] - preferences.mean(1)
+    changes = (worth[0] - worth[1:], lead[0] - lead[1:], preferences[1:].argmax(1))
+    return ObjectSaliency(action, float(worth[0]), preferences[0], found, labels, *changes)
+
+
+def tracker_of(agent: AtariAgent) -> Finder | None:
+    """Return what knows the objects of an agent's game, if anything does."""
+    game = agent.config.game
+    return agent.eye.finder or (sprite_finder(game) if game in shipped_games() else None)

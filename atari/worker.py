@@ -1,0 +1,57 @@
+"""What every learner's workers share: their games, a record of play, and the scaling of rewards."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+
+from felice.atari.arcade import Arcade, Step
+from felice.atari.config import AtariConfig, Scaling
+from felice.atari.networks import Network
+
+
+@dataclass
+class Tally:
+    """Steps played, the scores of finished games, and the size of every reward seen."""
+
+    steps: int = 0
+    scores: list[float] = field(default_factory=list)
+    reward_sizes: set[float] = field(default_factory=set)
+
+
+def scale_rewards(rewards: NDArray[np.float32], sizes: set[float], scaling: Scaling) -> NDArray[np.float32]:
+    """Scale raw rewards, given the sizes of all the rewards seen so far."""
+    if scaling == "clip":
+        return rewards.clip(-1, 1)
+    if scaling == "largest":
+        return rewards / np.float32(max(sizes, default=1))
+    return np.copysign(np.sqrt(np.abs(rewards) / np.float32(min(sizes, default=1))), rewards)
+
+
+class Worker(ABC):
+    """Plays some games and says what to learn from them. The trainer updates `progress` and `tally`."""
+
+    def __init__(
+        self, config: AtariConfig, network: Network, arcade: Arcade, rng: np.random.Generator
+    ) -> None:
+        self.config, self.network, self.arcade, self.rng = config, network, arcade, rng
+        self.progress = 0.0
+        self.tally = Tally()
+
+    @abstractmethod
+    def losses(self) -> Iterator[Tensor | None]:
+        """Yield a loss for each update, forever, or None after play that needs no update."""
+
+    def play(self, actions: NDArray[np.int64]) -> tuple[Step, NDArray[np.bool_]]:
+        """Step every game. Also return where that ended the return."""
+        step = self.arcade.step(dict(enumerate(actions.tolist())))
+        self.tally.steps += len(actions)
+        self.tally.scores += step.scores.values()
+        self.tally.reward_sizes.update(abs(reward) for reward in step.rewards.tolist() if reward)
+        return step, step.terminated | (step.life_lost & self.config.life_ends_return)
+
+    def scaled(self, rewards: NDArray[np.float32]) -> NDArray[np.float32]:
+        return scale_rewards(rewards, self.tally.reward_sizes, self.config.rewards)

@@ -1,0 +1,19 @@
+# Li, Sycara and Iyer (2017), section 5.2. Add --algo and --input for each of their eight agents.
+algo: ddqn
+network: paper
+frames: rgb
+subtract_background: false
+rewards: largest
+# Their "10 million frames", read as agent steps.
+steps: 10_000_000
+
+# The paper leaves the rest unsaid, so these follow Mnih et al. (2015, 2016), with Adam.
+learning_rate: 1e-4
+max_gradient_norm: 10
+batch_size: 32
+samples_per_step: 8
+return_steps: 1
+warmup_steps: 50_000
+target_steps: 10_000
+final_epsilon: 0.1
+value_weight: 0.5

@@ -1,0 +1,154 @@
+"""Explains a game step by step, for one agent or for two on the same states."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+
+from felice.arcade.panels import Explanation, draw_explanations
+from felice.arcade.scores import load_atari_agent
+from felice.atari.agent import AtariAgent, Moment
+from felice.configs.loader import StrPath
+from felice.console import progress_bar
+from felice.detection.detector import Detector, Image
+from felice.pictures import write_movie, write_picture
+from felice.storage import replacing, write_text
+
+FORMAT = 1
+STEPS_PER_SECOND = 15
+MAX_RECORDING_BYTES = 1_000_000
+
+
+def atari_explain(
+    run: StrPath,
+    *,
+    against: StrPath | None = None,
+    actions: StrPath | Sequence[str | int] | None = None,
+    start: int = 0,
+    steps: int = 1000,
+    seed: int = 0,
+    out: StrPath | None = None,
+    detector: Detector | None = None,
+) -> dict[str, Any]:
+    """Write picture.png, game.mp4, steps.jsonl and explanation.json for one game, and return the last.
+
+    Args:
+        run: a folder made by `atari_train`.
+        against: a second run on the same game, to be asked about the same states.
+        actions: a recording to follow in place of the first agent's play: a name or index for each step,
+            or a text file of them.
+        start: the first step to explain.
+        steps: the most steps to explain.
+        seed: chooses the game that is played.
+        out: the folder to write to; the default is `explanation` in the run's.
+        detector: finds the objects to explain. A run that was trained with its own detector needs it.
+    """
+    if start < 0 or steps < 1:
+        raise ValueError(f"start must be 0 or more and steps 1 or more, got {start} and {steps}")
+    runs = [run] if against is None else [run, against]
+    agents = [load_atari_agent(each, detector=detector, seed=seed) for each in runs]
+    if len(games := {agent.config.game for agent in agents}) > 1:
+        raise ValueError(f"only runs on one game can be compared, not {' and '.join(sorted(games))}")
+    recording = None if actions is None else _read_recording(actions, agents[0])
+    moments = islice(agents[0].play(seed, recording), start, start + steps)
+    folder = Path(run, "explanation") if out is None else Path(out)
+    folder.mkdir(parents=True, exist_ok=True)
+
+    study = _Study(agents, detector)
+    with (
+        progress_bar("Explaining") as show,
+        replacing(folder / "steps.jsonl") as scratch,
+        scratch.open("w", encoding="utf-8") as log,
+    ):
+
+        def frames() -> Iterator[Image]:
+            for moment in moments:
+                yield study.explain(moment, log)
+                show(study.states / steps, f"step {moment.step}")
+            if not study.states:
+                raise ValueError(f"the game ended before step {start}; choose an earlier --start")
+            show(1, "")
+
+        write_movie(folder / "game.mp4", frames(), STEPS_PER_SECOND)
+    write_picture(folder / "picture.png", study.picture)
+    result = {
+        "format": FORMAT,
+        "game": agents[0].config.game,
+        "runs": [str(each) for each in runs],
+        "agents": [agent.config.agent_name for agent in agents],
+        "states": study.states,
+        "agreement": None if against is None else study.agreements / study.states,
+        "pictured_step": study.pictured_step,
+    }
+    write_text(folder / "explanation.json", json.dumps(result, indent=1) + "\n")
+    return {**result, "out": str(folder)}
+
+
+class _Study:
+    """Counts agreements, and keeps the picture of the choice that one object swayed most."""
+
+    picture: Image
+
+    def __init__(self, agents: Sequence[AtariAgent], detector: Detector | None) -> None:
+        self.states = self.agreements = self.pictured_step = 0
+        self._agents, self._detector = agents, detector
+        self._most_interest = (False, -1.0)
+
+    def explain(self, moment: Moment, log: TextIO) -> Image:
+        explanations = [Explanation.of(agent, moment, self._detector) for agent in self._agents]
+        played = self._agents[0].actions[moment.action]
+        row = {"step": moment.step, "score": moment.score, "played": played}
+        print(json.dumps({**row, "agents": [_record(each) for each in explanations]}), file=log)
+        picture = draw_explanations(moment, explanations)
+        disagree = len({each.objects.action for each in explanations}) > 1
+        self.states += 1
+        self.agreements += not disagree
+        interest = (disagree, float(np.abs(explanations[0].objects.advantages).max(initial=0)))
+        if interest > self._most_interest:
+            self._most_interest, self.picture, self.pictured_step = interest, picture, moment.step
+        return picture
+
+
+def _record(explanation: Explanation) -> dict[str, Any]:
+    names, saliency = explanation.agent.actions, explanation.objects
+    effects = zip(
+        saliency.weights.tolist(), saliency.advantages.tolist(), saliency.actions_without, strict=True
+    )
+    objects = [
+        {**found, "weight": _short(weight), "advantage": _short(advantage), "action_without": names[action]}
+        for found, (weight, advantage, action) in zip(
+            saliency.objects.records(saliency.labels), effects, strict=True
+        )
+    ]
+    return {
+        "action": names[saliency.action],
+        "value": _short(saliency.value),
+        "preferences": dict(zip(names, map(_short, saliency.preferences.tolist()), strict=True)),
+        "objects": objects,
+    }
+
+
+def _short(number: float) -> float:
+    return float(f"{number:.6g}")
+
+
+def _read_recording(actions: StrPath | Sequence[str | int], agent: AtariAgent) -> list[int]:
+    if isinstance(actions, str) or not isinstance(actions, Sequence):
+        path = Path(actions)
+        if path.stat().st_size > MAX_RECORDING_BYTES:
+            raise ValueError(
+                f"{path} is too large for a recording; the limit is {MAX_RECORDING_BYTES:,} bytes"
+            )
+        actions = re.findall(r'[^\s,"\[\]]+', path.read_text(encoding="utf-8-sig", errors="replace"))
+    indices = {word: index for index, name in enumerate(agent.actions) for word in (name, str(index))}
+    allowed = f"{agent.config.game} has {', '.join(agent.actions)}, or their numbers from 0"
+    if not actions:
+        raise ValueError(f"the recording holds no actions; {allowed}")
+    for step, word in enumerate(actions):
+        if str(word).upper() not in indices:
+            raise ValueError(f"the recording has {str(word)[:20]!r} at step {step}; {allowed}")
+    return [indices[str(word).upper()] for word in actions]

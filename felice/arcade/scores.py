@@ -1,0 +1,72 @@
+"""Loads trained agents and scores them."""
+
+import dataclasses
+import statistics
+from collections.abc import Mapping
+from typing import Any
+
+from felice.atari.agent import AtariAgent, new_agent
+from felice.atari.config import AtariConfig, EvaluationConfig
+from felice.atari.console import FRAMES_PER_STEP
+from felice.atari.evaluation import confidence_interval, evaluate
+from felice.configs.loader import StrPath, build_config
+from felice.console import progress_bar
+from felice.detection.detector import Detector
+from felice.runs.folder import RunFolder
+
+COMMAND = "atari train"
+
+
+def load_atari_agent(run: StrPath, *, detector: Detector | None = None, **settings: Any) -> AtariAgent:
+    """Return the agent in a run's latest checkpoint.
+
+    Args:
+        run: a folder made by `atari_train`.
+        detector: the user's own detector, if the run was trained with one.
+        settings: how it plays: any flag of `felice atari eval`. Those left out take their defaults, not
+            the values it was trained with, so that the scores of different runs are comparable.
+    """
+    playing = dataclasses.asdict(build_config(EvaluationConfig, settings))
+    folder = RunFolder(run, COMMAND)
+    agent = new_agent(dataclasses.replace(folder.config(AtariConfig), **playing), detector)
+    agent.load_weights(*folder.checkpoint())
+    return agent
+
+
+def atari_eval(run: StrPath, *, detector: Detector | None = None, **settings: Any) -> dict[str, Any]:
+    """Play whole games with a trained agent, and return what `felice atari eval --json` prints.
+
+    The arguments are those of `load_atari_agent`.
+    """
+    return score(load_atari_agent(run, detector=detector, **settings))
+
+
+def score(agent: AtariAgent) -> dict[str, Any]:
+    config = agent.config
+    ended: list[float] = []
+    with progress_bar("Evaluating") as show:
+
+        def report(points: float) -> None:
+            ended.append(points)
+            show(len(ended) / config.games, f"games {len(ended)}")
+
+        scores = evaluate(agent, report)
+    protocol = {
+        name: getattr(config, name) for name in ("sticky_actions", "max_frames", "eval_epsilon", "seed")
+    }
+    return {
+        "game": config.game,
+        "agent": config.agent_name,
+        "mean_score": statistics.fmean(scores),
+        "confidence_interval": confidence_interval(scores),
+        "scores": scores,
+        "protocol": {"frames_per_step": FRAMES_PER_STEP, **protocol},
+    }
+
+
+def describe_scores(result: Mapping[str, Any]) -> str:
+    text = f"{result['agent']} on {result['game']}: {result['mean_score']:,.1f}"
+    if result["confidence_interval"] is None:
+        return f"{text} in one game"
+    low, high = result["confidence_interval"]
+    return f"{text} over {len(result['scores'])} games (95% interval {low:,.1f} to {high:,.1f})"

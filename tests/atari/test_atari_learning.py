@@ -1,0 +1,198 @@
+import threading
+
+import numpy as np
+import pytest
+import torch
+
+from felice.atari import trainer as trainer_module
+from felice.atari.actor_critic import ActorCriticWorker, Rollout, actor_critic_loss, n_step_returns
+from felice.atari.arcade import Arcade
+from felice.atari.console import Reply
+from felice.atari.evaluation import confidence_interval, evaluate
+from felice.atari.networks import Outputs
+from felice.atari.q_learning import q_targets
+from felice.atari.replay import Batch
+from felice.atari.trainer import Trainer
+from felice.atari.worker import scale_rewards
+from tests.atari.toy import CueGame, EndlessGame, LocalConsoles, ToyAgent, blank
+
+
+def train(agent):
+    trainer = Trainer(agent)
+    return trainer, list(trainer.learn())
+
+
+@pytest.mark.parametrize("input_kind", ["pixels", "pixels+objects"])
+@pytest.mark.parametrize("algo", ["dqn", "ddqn", "dueling", "a3c"])
+def test_each_of_the_papers_eight_agents_finds_the_optimum(algo, input_kind):
+    steps = 2400 if algo == "a3c" else 600
+    settings = {"return_steps": 1, "rollout_steps": 2, "learning_rate": 1e-3, "eval_epsilon": 1e-9}
+    agent = ToyAgent(algo=algo, input=input_kind, steps=steps, games=20, **settings)
+    assert np.mean(evaluate(agent)) < 8
+
+    train(agent)
+
+    # A policy is sampled, so it may slip now and then.
+    assert np.mean(evaluate(agent)) >= (9 if algo == "a3c" else 10)
+
+
+@pytest.mark.parametrize("algo", ["ddqn", "a2c"])
+def test_a_time_limit_is_bootstrapped_through(algo):
+    """The value is 1 / (1 - 0.5). Ending the return at the limit would give 1.25."""
+    agent = ToyAgent(EndlessGame, algo=algo, input="pixels", discount=0.5, steps=800, rollout_steps=1)
+
+    train(agent)
+
+    arcade = Arcade(agent.open_consoles(1, np.random.default_rng(0)), agent.eye)
+    assert agent.network.predict(arcade.states())[1][0] == pytest.approx(2, abs=0.2)
+
+
+@pytest.mark.parametrize(("setting", "expected"), [(True, True), (False, False)])
+def test_a_lost_life_ends_the_return_only_if_asked(setting, expected):
+    class Dying:
+        def run(self, command):
+            return Reply(blank(), life_lost=True)
+
+    agent = ToyAgent(life_ends_return=setting)
+    worker = ActorCriticWorker(agent.config, agent.network, Arcade(LocalConsoles([Dying()]), agent.eye), None)
+
+    step, ends_return = worker.play(np.array([0]))
+
+    assert (ends_return.tolist(), step.scores) == ([expected], {})
+
+
+def test_double_q_chooses_with_one_network_and_values_with_the_other():
+    rewards = np.array([[1, 2], [1, 0], [3, 0]], np.float32)
+    batch = Batch(None, None, rewards, np.array([2, 1, 1]), np.array([False, False, True]), None)
+    target, online = np.array([[4.0, 8.0]] * 3), np.array([[9.0, 0.0]] * 3)
+
+    assert q_targets(batch, 0.5, target, target).tolist() == [1 + 1 + 0.25 * 8, 1 + 0.5 * 8, 3]
+    assert q_targets(batch, 0.5, target, online).tolist() == [1 + 1 + 0.25 * 4, 1 + 0.5 * 4, 3]
+
+
+def test_returns_do_not_leak_from_the_next_game():
+    rollout = Rollout(None, np.array([[1.0], [2.0], [100.0]]), np.array([[True], [False], [True]]))
+
+    assert n_step_returns(rollout, np.array([8.0]), 0.5).tolist() == [[1 + 0.5 * 2], [2], [104]]
+
+
+def test_the_actor_does_not_train_the_critic():
+    outputs = Outputs(torch.zeros(1, 2, requires_grad=True), torch.ones(1, requires_grad=True))
+
+    loss = actor_critic_loss(outputs, torch.tensor([0]), torch.tensor([3.0]), 0.25, 0.5)
+    loss.backward()
+
+    assert loss.item() == pytest.approx(2 * np.log(2) + 0.25 * 4 - 0.5 * np.log(2))
+    assert outputs.values.grad.tolist() == [-1]
+    assert outputs.preferences.grad.tolist() == [[-1, 1]]
+
+
+@pytest.mark.parametrize(
+    ("scaling", "expected"),
+    [("clip", [0, 1, -1, 1]), ("largest", [0, 0.01, -0.04, 0.25]), ("sqrt", [0, 1, -2, 5])],
+)
+def test_rewards_are_scaled_by_all_that_were_seen(scaling, expected):
+    rewards = np.array([0, 10, -40, 250], np.float32)
+
+    assert scale_rewards(rewards, {10, 40, 250, 1000}, scaling) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("algo", ["dqn", "a2c"])
+def test_a_seed_repeats_its_run(algo):
+    first, again, other = (
+        train(ToyAgent(algo=algo, steps=160, seed=seed))[0].state()[0] for seed in (1, 1, 2)
+    )
+
+    assert all(np.array_equal(first[name], again[name]) for name in first)
+    assert not np.array_equal(first["network/head.weight"], other["network/head.weight"])
+
+
+def test_a3c_learns_on_while_one_worker_is_stuck():
+    released, stuck = threading.Event(), []
+
+    class Sticking(CueGame):
+        def run(self, command):
+            if self is stuck[0] and hasattr(self, "cue"):
+                assert released.wait(60)
+            return super().run(command)
+
+    def toy(rng, hidden):
+        stuck.append(Sticking(rng, hidden))
+        return stuck[-1]
+
+    trainer = Trainer(ToyAgent(toy, algo="a3c", steps=200))
+    before = trainer.agent.network.head.bias.clone()
+    rows = trainer.learn()
+
+    assert next(rows)["steps"] == 200
+    assert not torch.equal(trainer.agent.network.head.bias, before)
+    released.set()
+    rows.close()
+
+
+def test_q_learners_train_the_stated_samples_per_step(monkeypatch):
+    sizes = []
+    monkeypatch.setattr(
+        "felice.atari.q_learning.q_targets", lambda *a: sizes.append(len(a[2])) or q_targets(*a)
+    )
+
+    train(ToyAgent(algo="dqn", steps=160, warmup_steps=0, samples_per_step=2, batch_size=32))
+
+    assert sizes == [16] * 20
+
+
+def test_a_restored_trainer_takes_the_same_next_step():
+    trainer = train(ToyAgent(steps=160))[0]
+    restored = Trainer(ToyAgent(steps=160, seed=5))
+    restored.restore(*trainer.state())
+    assert restored.state()[1] == trainer.state()[1]
+
+    for each in (trainer, restored):
+        each.steps = 0
+        each._update([(0.0, [torch.ones(weight.shape) for weight in each.agent.network.parameters()])], [])
+
+    expected, actual = trainer.state()[0], restored.state()[0]
+    assert all(np.array_equal(expected[name], actual[name]) for name in expected)
+
+
+def test_periodic_evaluations_join_the_metrics():
+    rows = train(ToyAgent(steps=1200, eval_every_steps=1000, games=2))[1]
+
+    assert [row["steps"] for row in rows if "eval_score" in row] == [1120]
+
+
+@pytest.mark.parametrize("algo", ["dqn", "a2c"])
+def test_learning_runs_in_bf16_where_the_processor_has_it(algo, monkeypatch):
+    monkeypatch.setattr(trainer_module, "has_bf16", lambda device: True)
+    agent, kinds = ToyAgent(algo=algo, steps=80), set()
+    before = agent.network.hidden.weight.clone()
+    agent.network.hidden.register_forward_hook(lambda layer, given, output: kinds.add(output.dtype))
+
+    train(agent)
+
+    assert torch.bfloat16 in kinds
+    assert not torch.equal(agent.network.hidden.weight, before)
+
+
+def test_a_replay_memory_that_cannot_fit_is_refused_up_front():
+    with pytest.raises(ValueError, match=r"needs [\d,.]+ GB.*--replay-steps below"):
+        Trainer(ToyAgent(algo="dqn", steps=10**11, replay_steps=10**11))
+
+
+def test_evaluation_does_not_favour_short_games():
+    lengths = iter([1, 30])
+
+    class Lasting:
+        def __init__(self, rng, hidden):
+            self.length, self.steps = next(lengths), -1
+
+        def run(self, command):
+            self.steps = (self.steps + 1) % (self.length + 1)
+            return Reply(blank(), reward=1, terminated=self.steps == self.length)
+
+    assert evaluate(ToyAgent(Lasting, games=2, workers=1)) == [1, 30]
+
+
+def test_the_confidence_interval_is_students():
+    assert confidence_interval([1, 2, 3]) == pytest.approx((2 - 2.4841, 2 + 2.4841), abs=1e-4)
+    assert confidence_interval([5]) is None

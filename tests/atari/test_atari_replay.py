@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from felice.atari.eye import Eye, Finder, Glance
+from felice.atari.replay import Replay, replay_bytes
+from tests.atari.toy import SIDE, TOY_PALETTE, toy_eye
+
+EYE = toy_eye()
+
+
+def random_glance(rng, most_boxes):
+    corners = rng.integers(SIDE - 1, size=(rng.integers(most_boxes + 1), 2))
+    boxes = np.column_stack([corners, corners + 1, rng.integers(2, size=len(corners))]).astype(np.uint8)
+    return Glance(rng.integers(256, size=EYE.frame_shape, dtype=np.uint8), boxes)
+
+
+def state_of(glances):
+    return EYE.compose([glance.frame for glance in ([glances[0]] * 3 + glances)[-4:]], glances[-1].boxes)
+
+
+@settings(max_examples=15)
+@given(
+    seed=st.integers(0, 999),
+    games=st.integers(1, 3),
+    n=st.integers(1, 4),
+    most_boxes=st.sampled_from([3, 600]),
+)
+def test_samples_match_plain_lists_across_wrap_around_and_every_kind_of_ending(seed, games, n, most_boxes):
+    rng, replay = np.random.default_rng(seed), Replay(50, EYE)
+    seen = [[random_glance(rng, most_boxes)] for _ in range(games)]
+    latest = [replay.start(glances[0]) for glances in seen]
+    records, where = [[] for _ in range(games)], {}
+    for count in range(1, 181):
+        game, action = count % games, rng.integers(5)
+        event = rng.choice(["none", "life lost", "game over", "time limit"], p=[0.7, 0.1, 0.1, 0.1])
+        before, glance = state_of(seen[game]), random_glance(rng, most_boxes)
+        seen[game].append(glance)
+        # Each reward is unique, so it names its step.
+        where[count] = (records[game], len(records[game]))
+        records[game].append((before, action, count, event, state_of(seen[game])))
+        outcome = (action, count, event == "life lost", None if event == "game over" else glance)
+        latest[game] = replay.follow(latest[game], *outcome)
+        if event in ("game over", "time limit"):
+            seen[game], records[game] = [random_glance(rng, most_boxes)], []
+            latest[game] = replay.start(seen[game][0])
+
+    for state, action, rewards, length, ended, later in zip(*replay.sample(60, n, rng), strict=True):
+        record, start = where[rewards[0]]
+        steps = record[start : start + n]
+        steps = steps[: next((i + 1 for i, step in enumerate(steps) if step[3] != "none"), n)]
+        assert np.array_equal(state, steps[0][0])
+        assert (action, length, ended) == (
+            steps[0][1],
+            len(steps),
+            steps[-1][3] in ("life lost", "game over"),
+        )
+        assert rewards.tolist() == [step[2] for step in steps] + [0] * (n - len(steps))
+        assert ended or np.array_equal(later, steps[-1][4])
+
+
+def test_a_million_grey_steps_with_channels_fit_in_8_gb():
+    eye = Eye(TOY_PALETTE, (210, 160), 84, False, Finder(tuple("abcdefgh"), None))
+
+    assert replay_bytes(1_000_000, eye) <= 8e9
+    assert Replay(1000, eye).nbytes == pytest.approx(replay_bytes(1000, eye), abs=5)
+
+
+def test_a_memory_without_a_whole_step_says_so():
+    rng, replay = np.random.default_rng(0), Replay(50, EYE)
+    replay.start(random_glance(rng, 3))
+
+    with pytest.raises(ValueError, match="raise replay_steps"):
+        replay.sample(1, 1, rng)

@@ -1,0 +1,128 @@
+from itertools import islice
+
+import numpy as np
+import pytest
+import torch
+
+from felice.atari.agent import Moment, new_agent
+from felice.atari.config import AtariConfig
+from felice.atari.networks import Outputs
+from felice.atari.removal import states_without
+from felice.atari.saliency import object_saliency, pixel_saliency
+from felice.detection.detector import Detections
+from tests.atari.toy import CUES, SIDE, ToyAgent, find_cues
+
+GREY = 128 / 255
+
+
+def moving_cues():
+    """A 2x2 cue moves right by a pixel a frame, and a 3x3 one stands still."""
+    screens = np.zeros((8, SIDE, SIDE), np.uint8)
+    for t, screen in enumerate(screens):
+        screen[4:6, 4 + t : 6 + t] = CUES[0]
+        screen[20:23, 20:23] = CUES[1]
+    return Moment(4, 0, screens.reshape(4, 2, SIDE, SIDE), 0)
+
+
+def linear_agent(**settings):
+    """Action 0 is worth 100, plus 1 for each white pixel, plus 2 for the first channel's, less 3 for the second's."""
+    agent = ToyAgent(**settings)
+    weights = torch.tensor([1, 1, 1, 1, 2, -3.0])[: agent.eye.shape[0]]
+
+    def forward(states):
+        worth = 100 + (states / 255).sum((2, 3)) @ weights
+        others = torch.tensor([95.0, 0.0]).expand(len(states), 2)
+        return Outputs(torch.cat([worth[:, None], others], 1), worth / 2)
+
+    agent.network.forward = forward
+    return agent
+
+
+def test_object_saliency_is_exact_on_a_hand_built_network():
+    saliency = object_saliency(linear_agent(algo="dqn"), moving_cues())
+
+    # Pooling two frames makes the moving cue 3 pixels wide, in each of the four.
+    expected = [4 * 6 * GREY + 2 * 4, 4 * 9 * GREY - 3 * 9]
+    assert saliency.weights == pytest.approx(expected, abs=1e-4)
+    assert saliency.advantages == pytest.approx(2 / 3 * np.array(expected), abs=1e-4)
+    assert (saliency.action, saliency.actions_without.tolist()) == (0, [1, 0])
+    assert saliency.value == pytest.approx(100 + sum(expected))
+
+
+def test_an_actor_critic_is_explained_by_its_value():
+    saliency = object_saliency(linear_agent(algo="a3c"), moving_cues())
+
+    assert saliency.weights[1] == pytest.approx((4 * 9 * GREY - 3 * 9) / 2, abs=1e-4)
+
+
+def test_an_agent_without_channels_is_explained_with_any_detector():
+    class Cues:
+        labels = ("first", "second")
+
+        def detect(self, image, labels=None):
+            return find_cues((image[None, ..., 0] == 74) * np.where(np.arange(SIDE) < 10, *CUES)[:, None])
+
+    moment = moving_cues()
+    moment.screens[moment.screens > 0] = 2
+
+    saliency = object_saliency(linear_agent(algo="dqn", input="pixels"), moment, Cues())
+
+    assert saliency.weights == pytest.approx([4 * 6 * GREY, 4 * 9 * GREY], abs=1e-4)
+
+
+def test_pixel_saliency_is_exact_on_a_hand_built_network():
+    gradient = pixel_saliency(linear_agent(algo="dqn"), moving_cues())
+
+    assert gradient == pytest.approx(np.array([1, 1, 1, 1, 2, -3.0]).repeat(SIDE**2).reshape(6, SIDE, SIDE))
+
+
+def test_a_rough_box_from_another_detector_removes_the_same_object():
+    agent, moment = linear_agent(algo="dqn"), moving_cues()
+
+    rough = object_saliency(agent, moment, Detections.ranked([[10, 3, 4, 4]], [7], [1]))
+
+    assert rough.weights == pytest.approx(object_saliency(agent, moment).weights[:1])
+
+
+@pytest.fixture(scope="module")
+def pacman():
+    agent = new_agent(AtariConfig(game="MsPacman", algo="ddqn"))
+    return agent, next(islice(agent.play(0, [3] * 200), 110, None))
+
+
+def test_bare_background_has_no_saliency(pacman):
+    agent, moment = pacman
+    bare = Detections.ranked([[120, 195, 10, 10], [5, 4, 3, 3], [500, 500, 4, 4]], [0, 0, 0], [1, 1, 1])
+
+    assert object_saliency(agent, moment, bare).weights.tolist() == [0, 0, 0]
+    assert len(object_saliency(agent, moment, bare[:0]).weights) == 0
+
+
+def test_a_removed_player_leaves_no_trace_in_any_frame(pacman):
+    agent, moment = pacman
+    found = agent.eye.finder.find(moment.screens[-1])
+    player = found[found.labels == agent.eye.labels.index("player")]
+    yellow, corridor = 42, 144
+    assert (moment.screens[:, :, :170] == yellow).any((2, 3)).all()
+    unpainted = np.where(
+        (moment.screens == yellow) & (np.arange(210) < 170)[:, None], corridor, moment.screens
+    )
+
+    without = states_without(agent.eye, moment.screens, player, agent.eye.finder)[1]
+
+    assert np.array_equal(without[:4], agent.eye.observe(unpainted)[:4])
+    assert not without[4 + player.labels[0]].any()
+
+
+@pytest.mark.parametrize("layer", ["first", "hidden", "head"])
+def test_both_maps_change_when_a_layer_is_randomised(pacman, layer):
+    agent, moment = pacman
+    scrambled = new_agent(agent.config)
+    weight = getattr(scrambled.network, layer).weight
+    torch.nn.init.normal_(weight, std=weight.std().item(), generator=torch.Generator().manual_seed(1))
+
+    for explain in (
+        lambda each: pixel_saliency(each, moment).ravel(),
+        lambda each: object_saliency(each, moment).weights,
+    ):
+        assert np.corrcoef(explain(agent), explain(scrambled))[0, 1] < 0.7
