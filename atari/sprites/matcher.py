@@ -85,6 +85,8 @@ def _compile(sprites: SpriteSet) -> tuple[NDArray[Any], ...]:
         pixels = np.count_nonzero(grid != _NOTHING)
         for stage, row, column in _corners(grid):
             limits = (pixels, 1) if stage == kernels.WHOLE else (kind.visible * pixels, kind.intact)
+            if stage != kernels.WHOLE and kind.visible == 1:
+                continue
             guess = (sprites.labels.index(label), first, len(strips), row * STRIDE + column, pixels, *limits)
             guesses[256 * stage + int(grid[row, column])].append(guess)
     keys = range(3 * 256)
