@@ -9,7 +9,7 @@ from PIL import Image
 from felice.bridge.arguments import CAMERAS, check_choice, check_running, checked_gaze, checked_seed
 from felice.bridge.scene import Box, Camera, Description, Outcome, Pose, View
 from felice.unity_env.config import SceneConfig
-from felice.unity_env.raycast import Floats, Ints
+from felice.unity_env.raycast import Floats
 from felice.unity_env.room import ROOM, frame, named
 from felice.unity_env.rules import TILTS, Placement, Trial, headings
 from felice.unity_env.stage import Stage
@@ -83,7 +83,7 @@ class MockScene:
 
     def _render(
         self, stage: Stage, camera: Floats, trial: Trial, zoom: int = 1
-    ) -> tuple[NDArray[np.uint8], Ints]:
+    ) -> tuple[NDArray[np.uint8], Floats]:
         sun = frame(0, 0, 0, trial.sun_yaw, trial.sun_tilt)[:3, 2]
         return stage.render(camera, self._config.look, sun, trial.brightness, zoom)
 

@@ -18,6 +18,7 @@ Window = tuple[int, int, int, int]
 SHAPES = ("cube", "sphere", "cylinder")
 PATTERNS = ("checks", "spots", "lines", "grain")
 CUBE, SPHERE = 0, 1
+DEPTH, PART, SUNLIT = 0, 1, 2
 # Bare literals would turn the arithmetic into float64, at half the speed.
 ZERO, HALF, ONE, TWO, NEAR, FAR = (Real(value) for value in (0, 0.5, 1, 2, 1e-3, 1e9))
 
@@ -33,6 +34,11 @@ def _dot(a: Vector, b: Vector) -> Real:
 @helper
 def _scaled(a: Vector, scale: Real) -> Vector:
     return a[0] * scale, a[1] * scale, a[2] * scale
+
+
+@helper
+def _product(a: Vector, b: Vector) -> Vector:
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
 
 
 @helper
@@ -122,39 +128,43 @@ def _ray(column: int, row: int, focal: float, window: Window) -> Vector:
 
 
 @kernel
-def trace(frames: Floats, shapes: Ints, bounds: Ints, focal: float, window: Window) -> tuple[Floats, Ints]:
-    """Return each pixel's depth along z, and the part that it shows (-1 for none)."""
-    size = (window[3] - window[1], window[2] - window[0])
-    depths, parts = np.full(size, FAR, np.float32), np.full(size, -1, np.int32)
+def trace(frames: Floats, shapes: Ints, bounds: Ints, focal: float, window: Window) -> Floats:
+    """Return three layers of pixels: the depth along z, the part shown (-1 for none), and 1 for sunlit.
+
+    One block is far cheaper than three, which the allocator would return to the system after each frame.
+    """
+    layers = np.empty((3, window[3] - window[1], window[2] - window[0]), np.float32)
+    layers[DEPTH].fill(FAR)
+    layers[PART].fill(-ONE)
+    layers[SUNLIT].fill(ONE)
     for part in range(len(frames)):
         rows, pinhole = _inverse(frames[part])
         shape, left, right = shapes[part], np.uint32(bounds[part, 0]), np.uint32(bounds[part, 2])
         for y in range(bounds[part, 1], bounds[part, 3]):
-            depth, shown = depths[y], parts[y]
+            depth, shown = layers[DEPTH, y], layers[PART, y]
             for x in range(left, right):
                 distance = _distance(shape, pinhole, _turned(rows, _ray(x, y, focal, window)))
-                nearer = (distance < depth[x]) & (distance > ZERO)
-                depth[x], shown[x] = (distance, np.int32(part)) if nearer else (depth[x], shown[x])
-    return depths, parts
+                distance = distance if distance > ZERO else FAR
+                shown[x] += Real(distance < depth[x]) * (Real(part) - shown[x])
+                depth[x] = min(depth[x], distance)
+    return layers
 
 
 @kernel
-def sunlight(
-    frames: Floats, shapes: Ints, bounds: Ints, focal: float, window: Window, depths: Floats, sun: Floats
-) -> Floats:
-    """Return 0 for each pixel in a part's shadow and 1 for the rest. `sun` points at the light."""
-    lit = np.ones(depths.shape, np.float32)
+def cast_shadows(
+    frames: Floats, shapes: Ints, bounds: Ints, focal: float, window: Window, layers: Floats, sun: Floats
+) -> None:
+    """Clear the SUNLIT layer wherever a part stands between the pixel and the sun."""
     towards = (sun[0], sun[1], sun[2])
     for part in range(len(frames)):
         rows, pinhole = _inverse(frames[part])
         shape, left, right = shapes[part], np.uint32(bounds[part, 0]), np.uint32(bounds[part, 2])
         ray = _turned(rows, towards)
         for y in range(bounds[part, 1], bounds[part, 3]):
-            depth, light = depths[y], lit[y]
+            depth, light = layers[DEPTH, y], layers[SUNLIT, y]
             for x in range(left, right):
                 point = _along(pinhole, _turned(rows, _ray(x, y, focal, window)), depth[x])
-                light[x] = min(light[x], ZERO if _distance(shape, point, ray) < FAR else ONE)
-    return lit
+                light[x] *= Real(_distance(shape, point, ray) >= FAR)
 
 
 @helper
@@ -186,6 +196,18 @@ def _accent(pattern: int, phase: Vector) -> Real:
     return min(max(share, ZERO), ONE)
 
 
+@helper
+def _eighth_power(value: Real) -> Real:
+    value *= value
+    value *= value
+    return value * value
+
+
+@helper
+def _byte(level: Real) -> np.int32:
+    return np.int32(min(level, ONE) * Real(255))
+
+
 @kernel
 def shade(
     frames: Floats,
@@ -193,9 +215,7 @@ def shade(
     paints: Floats,
     focal: float,
     window: Window,
-    depths: Floats,
-    parts: Ints,
-    lit: Floats,
+    layers: Floats,
     light: Floats,
 ) -> NDArray[np.uint8]:
     """Return the RGB image.
@@ -204,13 +224,15 @@ def shade(
         paints: [parts, 3, 4] columns of colour, accent, repeats, and pattern, gloss and glow.
         light: [3, 4] columns of the way to the sun, the way up, the sun's colour and the ambient colour.
     """
-    height, width = depths.shape
+    _, height, width = layers.shape
     image = np.empty((height, width, 3), np.uint8)
     sun, up, direct, ambient = _column(light, 0), _column(light, 1), _column(light, 2), _column(light, 3)
+    red, green, blue = np.empty(width, np.int32), np.empty(width, np.int32), np.empty(width, np.int32)
     for y in range(height):
-        depth, shown, sunny, pixels, right = depths[y], parts[y], lit[y], image[y].reshape(-1), 0
+        depth, shown, sunny = layers[DEPTH, y], layers[PART, y], layers[SUNLIT, y]
+        pixels, right = image[y].reshape(-1), 0
         while right < width:
-            left, part = right, shown[right]
+            left, part = right, int(shown[right])
             while right < width and shown[right] == part:
                 right += 1
             rows, pinhole = _inverse(frames[part])
@@ -225,26 +247,27 @@ def shade(
                 normal = _scaled(normal, ONE / np.sqrt(_dot(normal, normal)))
                 ray = _scaled(ray, ONE / np.sqrt(_dot(ray, ray)))
                 facing, diffuse = -_dot(normal, ray), _dot(normal, sun)
-                shine = max(ZERO, _dot(ray, sun) + TWO * facing * diffuse)
-                shine = gloss * sunny[x] * ((shine * shine) * (shine * shine)) ** 4
-                diffuse = max(ZERO, diffuse) * sunny[x]
+                shine = _eighth_power(max(ZERO, _dot(ray, sun) + TWO * facing * diffuse))
+                shine = gloss * sunny[x] * shine * shine
                 sky = Real(0.72) + Real(0.16) * _dot(normal, up) + Real(0.24) * facing
-                phase = (point[0] * repeats[0], point[1] * repeats[1], point[2] * repeats[2])
-                share = _accent(pattern, _scaled(phase, HALF))
-                for c in range(3):
-                    level = max(glow, ambient[c] * sky + direct[c] * diffuse)
-                    value = (colour[c] + share * (accent[c] - colour[c])) * level + shine
-                    pixels[np.uint32(3 * x + c)] = np.uint8(np.int32(min(value, ONE) * Real(255)))
+                level = _along(_scaled(ambient, sky), direct, max(ZERO, diffuse) * sunny[x])
+                share = _accent(pattern, _scaled(_product(point, repeats), HALF))
+                tint = _along(_scaled(colour, ONE - share), accent, share)
+                red[x] = _byte(tint[0] * max(glow, level[0]) + shine)
+                green[x] = _byte(tint[1] * max(glow, level[1]) + shine)
+                blue[x] = _byte(tint[2] * max(glow, level[2]) + shine)
+        for x in range(width):
+            pixels[3 * x], pixels[3 * x + 1], pixels[3 * x + 2] = red[x], green[x], blue[x]
     return image
 
 
 @kernel
-def extents(parts: Ints, owners: Ints, count: int) -> Ints:
+def extents(parts: Floats, owners: Ints, count: int) -> Ints:
     """Return left, top, right and bottom of the pixels of each owner below `count`; right is 0 if none."""
     found = np.zeros((count, 4), np.int32)
     for y in range(parts.shape[0]):
         for x in range(parts.shape[1]):
-            owner = owners[parts[y, x]] if parts[y, x] >= 0 else count
+            owner = owners[int(parts[y, x])] if parts[y, x] >= 0 else count
             if owner < count:
                 if found[owner, 2] == 0:
                     found[owner, 0], found[owner, 1] = x, y

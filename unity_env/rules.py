@@ -146,7 +146,7 @@ class Trial:
     def scenery(self) -> list[tuple[str, Placement]]:
         """Return all that the eye can see, which leaves out Felice and what she holds."""
         boxed = [
-            (name, BOX_PLACE.offset(0.13 - n % 2 * 0.26, 0.06 + n // 4 * 0.18, 0.13 - n // 2 % 2 * 0.26))
+            (name, BOX_PLACE.offset(0, 0.06 + n // 2 * 0.18, 0.13 - n % 2 * 0.26))
             for n, name in enumerate(self.dropped)
         ]
         room = [("room", HOME)] + [("wall", HOME._replace(yaw=yaw)) for yaw in (0, 90, 180, 270)]

@@ -10,15 +10,13 @@ from numpy.typing import NDArray
 
 from felice.bridge.scene import Box
 from felice.unity_env import raycast
-from felice.unity_env.raycast import Floats, Ints, Window
+from felice.unity_env.raycast import DEPTH, PART, Floats, Window
 from felice.unity_env.room import ROOM, frame, named
 
 THINGS = [*ROOM.objects, *ROOM.distractors, *ROOM.fixtures]
 NAMES: list[str] = [thing.name for thing in THINGS]
 FOCAL: float = ROOM.width / 2 / tan(radians(ROOM.fieldOfView / 2))
 WINDOW: Window = (-ROOM.width // 2, -ROOM.height // 2, ROOM.width // 2, ROOM.height // 2)
-# The sun shines through these, and they hide no object.
-INSUBSTANTIAL = ("room", "wall", "gaze")
 
 
 def _colour(text: str) -> Floats:
@@ -49,7 +47,9 @@ def _paints(look: str) -> Floats:
 _OWNERS = np.array([owner for owner, thing in enumerate(THINGS) for _ in thing.parts], np.int32)
 _FRAMES = np.array([_part_frame(part) for thing in THINGS for part in thing.parts])
 _SHAPES = np.array([raycast.SHAPES.index(part.shape) for thing in THINGS for part in thing.parts], np.int32)
-_SOLID = np.array([thing.name not in INSUBSTANTIAL for thing in THINGS for _ in thing.parts])
+_SHADING = ~np.isin(np.array(NAMES)[_OWNERS], ["room", "wall", "gaze"])
+_OCCLUDING = _SHADING & (np.array(NAMES)[_OWNERS] != "table")
+"""What can stand between the eye and a task object."""
 _ROWS = {name: np.flatnonzero(owner == _OWNERS) for owner, name in enumerate(NAMES)}
 
 
@@ -61,56 +61,57 @@ class Stage:
         self._rows = np.concatenate(rows)
         placed = np.array([placed for _, placed in things]).repeat([len(row) for row in rows], axis=0)
         self._frames = placed @ _FRAMES[self._rows]
-        self._shapes, self._owners, self._solid = _SHAPES[self._rows], _OWNERS[self._rows], _SOLID[self._rows]
+        self._shapes, self._owners = _SHAPES[self._rows], _OWNERS[self._rows]
         self._still = np.zeros((len(self._rows), 3), np.float32)
 
-    def _trace(self, frames: Floats, focal: float, window: Window) -> tuple[Floats, Ints]:
+    def _trace(self, frames: Floats, focal: float, window: Window) -> Floats:
         bounds = raycast.rectangles(frames, self._still, focal, window)
         return raycast.trace(frames, self._shapes, bounds, focal, window)
 
     def render(
         self, camera: Floats, look: str, sun: Floats, brightness: float, zoom: int = 1
-    ) -> tuple[NDArray[np.uint8], Ints]:
+    ) -> tuple[NDArray[np.uint8], Floats]:
         """Return the image, `zoom` times the usual size, and the part that each pixel shows."""
         left, top, right, bottom = (zoom * side for side in WINDOW)
         focal, window, view = FOCAL * zoom, (left, top, right, bottom), np.linalg.inv(camera)
         frames, towards = view @ self._frames, view[:3, :3] @ sun
-        depths, parts = self._trace(frames, focal, window)
+        layers = self._trace(frames, focal, window)
 
         # A shadow ends where that of its part's highest point meets the floor.
         heights = self._frames[:, 1, 3] + np.abs(self._frames[:, 1, :3]).sum(axis=1)
         bounds = raycast.rectangles(frames, np.outer(-heights / sun[1], towards), focal, window)
-        bounds[~self._solid] = 0
-        lit = raycast.sunlight(frames, self._shapes, bounds, focal, window, depths, towards)
+        bounds *= _SHADING[self._rows, None]
+        raycast.cast_shadows(frames, self._shapes, bounds, focal, window, layers, towards)
 
         style = named(ROOM.looks, look)
         colours = brightness * _colour(style.sun), brightness * _colour(style.ambient)
         light = np.stack([towards, view[:3, 1], *colours], axis=1)
         paints = np.ascontiguousarray(_paints(look)[self._rows])
-        return raycast.shade(frames, self._shapes, paints, focal, window, depths, parts, lit, light), parts
+        return raycast.shade(frames, self._shapes, paints, focal, window, layers, light), layers[PART]
 
-    def mask(self, parts: Ints, name: str) -> NDArray[np.bool_]:
-        return (self._owners == NAMES.index(name)).take(parts)
+    def mask(self, parts: Floats, name: str) -> NDArray[np.bool_]:
+        return (self._owners == NAMES.index(name)).take(parts.astype(np.int32))
 
     def centre(self, camera: Floats) -> tuple[str, float]:
         """Return the thing that the central ray hits, and how far away it is."""
         # With so long a lens, this one pixel lies on the axis.
-        depths, parts = self._trace(np.linalg.inv(camera) @ self._frames, 1e6, (0, 0, 1, 1))
-        return NAMES[self._owners[parts[0, 0]]], float(depths[0, 0])
+        pixel = self._trace(np.linalg.inv(camera) @ self._frames, 1e6, (0, 0, 1, 1))[:, 0, 0]
+        return NAMES[self._owners[int(pixel[PART])]], float(pixel[DEPTH])
 
     def boxes(self, camera: Floats) -> dict[str, Box]:
         """Return the box around the visible pixels of each task object."""
         count = len(ROOM.objects)
         frames = np.linalg.inv(camera) @ self._frames
         bounds = raycast.rectangles(frames, self._still, FOCAL, WINDOW)
-        wanted = bounds[(self._owners < count) & (bounds[:, :2] < bounds[:, 2:]).all(axis=1)]
-        if not len(wanted):
+        wanted = [row for row in bounds[self._owners < count].tolist() if row[0] < row[2] and row[1] < row[3]]
+        if not wanted:
             return {}
-        (x, y), (right, bottom) = wanted[:, :2].min(axis=0).tolist(), wanted[:, 2:].max(axis=0).tolist()
-        window = (WINDOW[0] + x, WINDOW[1] + y, WINDOW[0] + right, WINDOW[1] + bottom)
+        lefts, tops, rights, bottoms = zip(*wanted, strict=True)
+        x, y = min(lefts), min(tops)
+        window = (WINDOW[0] + x, WINDOW[1] + y, WINDOW[0] + max(rights), WINDOW[1] + max(bottoms))
         bounds = raycast.rectangles(frames, self._still, FOCAL, window)
-        bounds[~self._solid] = 0
-        _, parts = raycast.trace(frames, self._shapes, bounds, FOCAL, window)
+        bounds *= _OCCLUDING[self._rows, None]
+        parts = raycast.trace(frames, self._shapes, bounds, FOCAL, window)[PART]
         extents = raycast.extents(parts, self._owners, count).tolist()
         return {
             name: (x + left, y + top, right - left, bottom - top)

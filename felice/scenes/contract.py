@@ -115,7 +115,7 @@ class Contract:
             miss = math.dist(self._centre(name) or (0, 0), (self._camera.width / 2, self._camera.height / 2))
             _require(
                 miss <= CENTRED * self._camera.width,
-                f"{name} landed {miss:.0f} px off centre; check the field of view and the signs of the angles",
+                f"{name} landed {miss:.0f} px off centre; check the field of view and the angles' signs",
             )
 
     def _fetch(self, name: str) -> Outcome:

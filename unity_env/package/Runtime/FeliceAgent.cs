@@ -3,6 +3,7 @@ using System.Collections.Generic;
 using System.Globalization;
 using System.Linq;
 using System.Text;
+using System.Text.RegularExpressions;
 using Unity.MLAgents;
 using Unity.MLAgents.Actuators;
 using Unity.MLAgents.Policies;
@@ -195,6 +196,6 @@ namespace Felice
         static string Number(double value) => value.ToString("R", CultureInfo.InvariantCulture);
 
         static string Quoted(string text) =>
-            "\"" + string.Concat(text.Select(c => c < ' ' || c == '"' || c == '\\' ? $"\\u{(int)c:x4}" : $"{c}")) + "\"";
+            "\"" + Regex.Replace(text, @"[\p{Cc}""\\]", match => $"\\u{(int)match.Value[0]:x4}") + "\"";
     }
 }

@@ -26,7 +26,8 @@ namespace Felice
             eye.cullingMask = ~(1 << Unseen);
             eye.nearClipPlane = 0.05f;
             var aspect = (float)room.width / room.height;
-            eye.fieldOfView = overview.fieldOfView = Camera.HorizontalToVerticalFieldOfView((float)room.fieldOfView, aspect);
+            eye.fieldOfView = overview.fieldOfView =
+                Camera.HorizontalToVerticalFieldOfView((float)room.fieldOfView, aspect);
             RenderSettings.ambientMode = AmbientMode.Flat;
             Open(new Settings());
         }
@@ -49,7 +50,8 @@ namespace Felice
             };
         }
 
-        public override void Begin(int seed) => trial = new Trial(room, settings, settings.vary ? seed : room.fixedSeed);
+        public override void Begin(int seed) =>
+            trial = new Trial(room, settings, settings.vary ? seed : room.fixedSeed);
 
         public override Outcome Move(string place) => trial.Move(place);
 

@@ -113,6 +113,7 @@ namespace Felice
 
         static Vector3 Vector(float[] v) => v == null || v.Length == 0 ? Vector3.zero : new Vector3(v[0], v[1], v[2]);
 
-        public static Color Colour(string html) => ColorUtility.TryParseHtmlString(html, out var colour) ? colour : Color.magenta;
+        public static Color Colour(string html) =>
+            ColorUtility.TryParseHtmlString(html, out var colour) ? colour : Color.magenta;
     }
 }

@@ -158,7 +158,8 @@ namespace Felice
             held = null;
             var ended = dropped.Count == settings.collect;
             var values = dropped.Select(name => settings.values[Names.IndexOf(name)]).ToList();
-            return new Outcome { Reward = values.Last() + (ended ? values.Sum() : 0), Ended = ended, Dropped = dropped.Last() };
+            var reward = values.Last() + (ended ? values.Sum() : 0);
+            return new Outcome { Reward = reward, Ended = ended, Dropped = dropped.Last() };
         }
 
         /// <summary>All that the eye can see, which leaves out Felice and what she holds.</summary>
@@ -171,7 +172,7 @@ namespace Felice
             foreach (var table in Tables) yield return ("table", table);
             foreach (var thing in distractors) yield return thing;
             for (var n = 0; n < dropped.Count; n++)
-                yield return (dropped[n], box.Offset(0.13 - n % 2 * 0.26, 0.06 + n / 4 * 0.18, 0.13 - n / 2 % 2 * 0.26));
+                yield return (dropped[n], box.Offset(0, 0.06 + n / 2 * 0.18, 0.13 - n % 2 * 0.26));
             foreach (var thing in onTables) yield return thing;
         }
 
