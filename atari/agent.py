@@ -1,7 +1,7 @@
 """An agent: a game, an eye and a network."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -58,22 +58,18 @@ class AtariAgent:
         """Return the network's input at a moment."""
         return self.eye.observe(moment.screens)
 
-    def play(self, seed: int = 0, actions: Iterable[int] | None = None) -> Iterator[Moment]:
+    def play(self, seed: int = 0, actions: Sequence[str | int] | None = None) -> Iterator[Moment]:
         """Yield each step of one game, in which the agent acts as when it is scored.
 
-        Given a recording of `actions`, it follows those instead, on a console that is not sticky.
+        Given a recording of `actions`, by name or index, it follows those on a console that is not sticky.
         """
         config, rng = self.config, np.random.default_rng(seed)
-        recording = None if actions is None else iter(actions)
-        rules = Rules(config.game, config.sticky_actions if recording is None else 0.0, config.max_frames)
+        rules = Rules(config.game, config.sticky_actions if actions is None else 0.0, config.max_frames)
         console = Console(rules, int(rng.integers(2**31)))
         screens = deque([console.run(RESET).screens] * STACKED_FRAMES, STACKED_FRAMES)
         history, score = History(self.eye, screens[-1]), 0.0
-        for step in count():
-            if recording is None:
-                action = int(self.network.act(history.state()[None], rng, config.eval_epsilon)[0])
-            elif (action := next(recording, -1)) == -1:
-                return
+        own = (int(self.network.act(history.state()[None], rng, config.eval_epsilon)[0]) for _ in count())
+        for step, action in enumerate(own if actions is None else self._indices(actions)):
             yield Moment(step, score, np.stack(screens), action)
             reply = console.run(action)
             if reply.terminated or reply.truncated:
@@ -102,6 +98,17 @@ class AtariAgent:
         self.network.load_state_dict(
             {name.partition("/")[2]: torch.tensor(arrays[name]) for name in own_arrays}
         )
+
+    def _indices(self, recording: Sequence[str | int]) -> list[int]:
+        indices = {word: index for index, name in enumerate(self.actions) for word in (name, str(index))}
+        words = [str(action).upper() for action in recording]
+        for step, word in enumerate(words):
+            if word not in indices:
+                raise ValueError(
+                    f"the recording has {word[:20]!r} at step {step}; "
+                    f"{self.config.game} has {', '.join(self.actions)}, or their numbers from 0"
+                )
+        return [indices[word] for word in words]
 
     def _identity(self) -> dict[str, Any]:
         settings = ("game", "algo", "network", "input", "frames", "frame_size")

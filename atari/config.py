@@ -57,7 +57,7 @@ class AtariConfig(EvaluationConfig):
     subtract_background: bool = True
     """Subtract the game's opening screen from each frame, which makes the first layer sparse and fast."""
     rewards: Scaling = "sqrt"
-    """Rewards to learn from: the root of their ratio to the smallest seen, that to the largest, or clipped."""
+    """Scaling: the root of the ratio to the smallest reward seen, the ratio to the largest, or clipping."""
     life_ends_return: bool = True
     """Treat a lost life as the end of the return. The game itself goes on."""
     discount: Fraction = 0.99
@@ -82,7 +82,7 @@ class AtariConfig(EvaluationConfig):
     replay_steps: Count = 200_000
     """Q-learners: steps that the replay memory holds, over all workers."""
     warmup_steps: Annotated[int, Field(ge=0)] = 4_000
-    """Q-learners: steps played into an empty memory before learning begins."""
+    """Q-learners: steps played into an empty memory before learning begins; a tenth of the run at most."""
     target_steps: Count = 2_000
     """Q-learners: steps between copies to the target network."""
     final_epsilon: Fraction = 0.01

@@ -1,4 +1,4 @@
-"""Turns raw screens into the network's input: four shrunken frames, then a channel for each kind of object."""
+"""Turns raw screens into the network's input: four small frames, then a channel for each kind of object."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

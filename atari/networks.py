@@ -14,7 +14,7 @@ HIDDEN_UNITS = 512
 
 
 class Outputs(NamedTuple):
-    """`preferences`, [n, actions], are Q-values or a policy's logits. `values`, [n], are the states' worth."""
+    """`preferences`, [n, actions], are Q-values or a policy's logits; `values`, [n], are V(s)."""
 
     preferences: Tensor
     values: Tensor
@@ -51,10 +51,7 @@ class Network(nn.Module):
                     nn.init.zeros_(layer.bias)
         # Starting near zero, no action is preferred before anything has been learned.
         self.head.weight.detach().mul_(0.01)
-        for layer in self.convolutions:
-            for weight in layer.parameters():
-                if weight.dim() == 4:
-                    weight.data = weight.data.contiguous(memory_format=torch.channels_last)
+        self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @property
     def device(self) -> torch.device:

@@ -49,7 +49,7 @@ class QWorker(Worker):
             if played - copied >= config.target_steps:
                 target.load_state_dict(self.network.state_dict())
                 copied = played
-            if played >= config.warmup_steps:
+            if played >= min(config.warmup_steps, config.steps / 10):
                 owed_samples += games * config.samples_per_step
             if owed_samples < batch_size:
                 yield None

@@ -85,7 +85,7 @@ def _painted_over(screens: NDArray[np.uint8], boxes: Boxes) -> tuple[NDArray[np.
     """Fill a box in each screen with the colour around it. Also return the range of rows that changed."""
     painted, first_row, end_row = screens.copy(), screens.shape[1], 0
     for index in range(len(boxes)):
-        left, top, right, bottom = [np.int64(edge) for edge in boxes[index, :4]]
+        left, top, right, bottom = boxes[index, :4].astype(np.int64)
         if right <= left or bottom <= top:
             continue
         screen = painted[index]

@@ -39,27 +39,25 @@ class _Convolution(torch.autograd.Function):
         reach = taps.shape[2]
         cells = side // stride - reach + 1
         output = torch.empty(count, cells, cells, len(bias))
-        ctx.shape = taps.shape
-        ctx.inputs = (
-            states.contiguous().numpy().reshape(count, channels, -1),
-            background.numpy().reshape(channels, -1),
-            _places(side, stride),
-        )
-        _forward(*ctx.inputs, taps.contiguous().numpy(), bias.detach().numpy(), output.numpy())
+        flat = states.contiguous().numpy().reshape(count, channels, -1)
+        still, places = background.numpy().reshape(channels, -1), _places(side, stride)
+        _forward(flat, still, places, taps.contiguous().numpy(), bias.detach().numpy(), output.numpy())
+        ctx.inputs = (flat, still, places, taps.shape)
         ctx.save_for_backward(output)
         return output
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         gradient = torch.ops.aten.threshold_backward(gradients[0], ctx.saved_tensors[0], 0).contiguous()
-        taps = torch.zeros(ctx.shape)
-        _backward(*ctx.inputs, taps.numpy(), gradient.numpy())
+        flat, still, places, shape = ctx.inputs
+        taps = torch.zeros(shape)
+        _backward(flat, still, places, taps.numpy(), gradient.numpy())
         return taps, gradient.flatten(0, 2).sum(0), None, None, None
 
 
 @cache
 def _places(side: int, stride: int) -> NDArray[np.uint16]:
-    """Return [pixels, 3]: each pixel's place within its stride x stride cell, and the cell's row and column."""
+    """Return [pixels, 3]: each pixel's place in its stride x stride cell, and the cell's row and column."""
     y, x = np.divmod(np.arange(side * side), side)
     return np.stack([y % stride * stride + x % stride, y // stride, x // stride], axis=1).astype(np.uint16)
 

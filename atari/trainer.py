@@ -97,7 +97,7 @@ class Trainer:
         self._recent_scores.extend(facts["scores"])
         self._reward_sizes = set(facts["rewards"])
 
-    def _updates(self, pool: ThreadPoolExecutor, workers: list[Worker]) -> Iterator[None]:
+    def _updates(self, pool: ThreadPoolExecutor, workers: Sequence[Worker]) -> Iterator[None]:
         losses = {worker: worker.losses() for worker in workers}
         busy: dict[Worker, Future[Gradient | None]] = {}
         while self.progress < 1:
@@ -168,7 +168,7 @@ class Trainer:
 def has_bf16(device: torch.device) -> bool:
     """Tell whether the hardware computes in bfloat16. Emulating it is far slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 
@@ -185,6 +185,6 @@ def _check_memory(agent: AtariAgent) -> None:
         steps, free = replay_capacity(config) * config.workers, psutil.virtual_memory().available
         if (needed := replay_bytes(steps, agent.eye)) > free:
             raise ValueError(
-                f"a replay memory of {steps:,} steps needs {needed / 1e9:,.1f} GB, and {free / 1e9:.1f} GB are free; "
-                f"set --replay-steps below {steps * free // needed:,}"
+                f"a replay memory of {steps:,} steps needs {needed / 1e9:,.1f} GB, "
+                f"and {free / 1e9:.1f} GB are free; set --replay-steps below {steps * free // needed:,}"
             )

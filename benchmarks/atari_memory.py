@@ -36,9 +36,7 @@ def main():
         buffer = ReplayBuffer(STEPS // 1000, pixels, gymnasium.spaces.Discrete(9), **options)
         theirs = 1000 * sum(value.nbytes for value in vars(buffer).values() if isinstance(value, np.ndarray))
         mode = "its saving mode" if saving else "its default"
-        print(
-            f"SB3 in {mode}, pixels only: {theirs / 1e9:.1f} GB, scaled from 1,000 steps: {theirs / ours:.1f}x"
-        )
+        print(f"SB3 in {mode}, pixels only: {theirs / 1e9:.1f} GB (scaled up), {theirs / ours:.1f}x")
 
 
 if __name__ == "__main__":

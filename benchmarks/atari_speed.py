@@ -82,9 +82,7 @@ def main(game="MsPacman"):
         for shape, vector in product(shapes, vectors):
             best[shape] = max(best[shape], alone(peer, game, algo, *shapes[shape], vector))
         for shape, theirs in best.items():
-            print(
-                f"{game} {algo}: Felice {speed:.0f} steps/s, SB3 with {shape} {theirs:.0f}: {speed / theirs:.2f}x"
-            )
+            print(f"{algo}: Felice {speed:.0f} steps/s, SB3 with {shape} {theirs:.0f}: {speed / theirs:.2f}x")
 
 
 if __name__ == "__main__":

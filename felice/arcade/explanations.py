@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
+from os import PathLike
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -20,7 +21,7 @@ from felice.storage import replacing, write_text
 
 FORMAT = 1
 STEPS_PER_SECOND = 15
-MAX_RECORDING_BYTES = 1_000_000
+MAX_RECORDING_CHARACTERS = 1_000_000
 
 
 def atari_explain(
@@ -53,8 +54,10 @@ def atari_explain(
     agents = [load_atari_agent(each, detector=detector, seed=seed) for each in runs]
     if len(games := {agent.config.game for agent in agents}) > 1:
         raise ValueError(f"only runs on one game can be compared, not {' and '.join(sorted(games))}")
-    recording = None if actions is None else _read_recording(actions, agents[0])
+    recording = _read_recording(Path(actions)) if isinstance(actions, str | PathLike) else actions
     moments = islice(agents[0].play(seed, recording), start, start + steps)
+    if (first := next(moments, None)) is None:
+        raise ValueError(f"the {'game' if actions is None else 'recording'} ended before step {start}")
     folder = Path(run, "explanation") if out is None else Path(out)
     folder.mkdir(parents=True, exist_ok=True)
 
@@ -66,11 +69,9 @@ def atari_explain(
     ):
 
         def frames() -> Iterator[Image]:
-            for moment in moments:
+            for moment in chain([first], moments):
                 yield study.explain(moment, log)
                 show(study.states / steps, f"step {moment.step}")
-            if not study.states:
-                raise ValueError(f"the game ended before step {start}; choose an earlier --start")
             show(1, "")
 
         write_movie(folder / "game.mp4", frames(), STEPS_PER_SECOND)
@@ -136,19 +137,12 @@ def _short(number: float) -> float:
     return float(f"{number:.6g}")
 
 
-def _read_recording(actions: StrPath | Sequence[str | int], agent: AtariAgent) -> list[int]:
-    if isinstance(actions, str) or not isinstance(actions, Sequence):
-        path = Path(actions)
-        if path.stat().st_size > MAX_RECORDING_BYTES:
-            raise ValueError(
-                f"{path} is too large for a recording; the limit is {MAX_RECORDING_BYTES:,} bytes"
-            )
-        actions = re.findall(r'[^\s,"\[\]]+', path.read_text(encoding="utf-8-sig", errors="replace"))
-    indices = {word: index for index, name in enumerate(agent.actions) for word in (name, str(index))}
-    allowed = f"{agent.config.game} has {', '.join(agent.actions)}, or their numbers from 0"
-    if not actions:
-        raise ValueError(f"the recording holds no actions; {allowed}")
-    for step, word in enumerate(actions):
-        if str(word).upper() not in indices:
-            raise ValueError(f"the recording has {str(word)[:20]!r} at step {step}; {allowed}")
-    return [indices[str(word).upper()] for word in actions]
+def _read_recording(path: Path) -> list[str]:
+    """Return a file's words. Commas, quotes and brackets only separate them, so a JSON list serves too."""
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        text = stream.read(MAX_RECORDING_CHARACTERS + 1)
+    if len(text) > MAX_RECORDING_CHARACTERS:
+        raise ValueError(
+            f"{path} is too long; a recording has {MAX_RECORDING_CHARACTERS:,} characters at most"
+        )
+    return re.findall(r'[^\s,"\[\]]+', text)

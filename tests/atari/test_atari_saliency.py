@@ -25,7 +25,7 @@ def moving_cues():
 
 
 def linear_agent(**settings):
-    """Action 0 is worth 100, plus 1 for each white pixel, plus 2 for the first channel's, less 3 for the second's."""
+    """Action 0 is worth 100, plus 1 for each white pixel of a frame, and 2 and -3 for those of the channels."""
     agent = ToyAgent(**settings)
     weights = torch.tensor([1, 1, 1, 1, 2, -3.0])[: agent.eye.shape[0]]
 
@@ -92,7 +92,7 @@ def pacman():
 
 def test_bare_background_has_no_saliency(pacman):
     agent, moment = pacman
-    bare = Detections.ranked([[120, 195, 10, 10], [5, 4, 3, 3], [500, 500, 4, 4]], [0, 0, 0], [1, 1, 1])
+    bare = Detections.ranked([[120, 195, 10, 10], [140, 159, 3, 3], [500, 500, 4, 4]], [0, 0, 0], [1, 1, 1])
 
     assert object_saliency(agent, moment, bare).weights.tolist() == [0, 0, 0]
     assert len(object_saliency(agent, moment, bare[:0]).weights) == 0

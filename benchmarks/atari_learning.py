@@ -1,0 +1,45 @@
+"""O-DDQN and O-A3C with the default settings, against random play and the best single action.
+
+Usage: python benchmarks/atari_learning.py [GAME [SEED]]
+"""
+
+import sys
+import tempfile
+
+import numpy as np
+
+import felice
+from felice.atari.console import RESET, Console, Rules
+
+STEPS = {"ddqn": 200_000, "a3c": 300_000}
+
+
+def mean_score(console, choose, games):
+    total = 0
+    for _ in range(games):
+        reply = console.run(RESET)
+        while not (reply.terminated or reply.truncated):
+            reply = console.run(choose())
+            total += reply.reward
+    return total / games
+
+
+def main(game="MsPacman", seed="0"):
+    # BankHeist waits for a move for ever, so these games stop after five minutes of play.
+    console = Console(Rules(game, sticky_actions=0.25, max_frames=18_000), int(seed))
+    rng, count = np.random.default_rng(int(seed)), len(console.actions)
+    chance = mean_score(console, lambda: rng.integers(count), 50)
+    held = {console.actions[i].name: mean_score(console, lambda i=i: i, 3) for i in range(count)}
+    print(f"{game}: random play {chance:.0f}; holding {max(held, key=held.get)} {max(held.values()):.0f}")
+    for algo, steps in STEPS.items():
+        with tempfile.TemporaryDirectory() as out:
+            result = felice.atari_train(game, out=out, algo=algo, steps=steps, seed=int(seed))
+        score, (low, high) = result["mean_score"], result["confidence_interval"]
+        print(
+            f"{result['agent']}: {score:.0f} ({low:.0f} to {high:.0f}) after {steps:,} steps "
+            f"at {result['steps_per_second']:.0f} a second; {score / max(chance, 1):.1f}x random play"
+        )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
