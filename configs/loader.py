@@ -98,9 +98,10 @@ def _explain(error: ErrorDetails) -> str:
     problem = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
     if not error["loc"]:
         return problem
+    key = ".".join(part for part in error["loc"] if isinstance(part, str))
     if error["type"] == "missing":
-        return f"setting {error['loc'][0]!r} is required"
+        return f"setting {key!r} is required"
     value = error["input"]
     # YAML aliases can make a small file hold a list too large to print.
     shown = "a list or mapping" if isinstance(value, list | dict) else repr(value)
-    return f"setting {error['loc'][0]!r}: {problem}, got {shown}"
+    return f"setting {key!r}: {problem}, got {shown}"

@@ -21,11 +21,12 @@ from .detection.detector import Detections as Detections
 from .detection.detector import Detector as Detector
 from .robot.playing import play as play
 from .robot.training import run as run
-from .runs.stacks import report as report
+from .runs.reporting import report as report
 from .runs.stacks import resume as resume
 from .scenes.checking import check as check
 from .scenes.connect import connect as connect
 from .scenes.serving import serve as serve
+from .sweeps.running import sweep as sweep
 from .vision.figures import search_figure as search_figure
 from .vision.finding import locate as locate
 from .vision.finding import teach as teach

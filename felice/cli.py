@@ -27,7 +27,8 @@ COMMANDS = {
     "atari eval": ("felice.arcade.commands:evaluate", "score an Atari agent on whole games"),
     "atari explain": ("felice.arcade.explain_command:explain", "show which objects drive an agent's actions"),
     "resume": ("felice.runs.commands:resume", "continue an interrupted run"),
-    "report": ("felice.runs.commands:report", "write a run's report again"),
+    "report": ("felice.runs.commands:report", "write a run's report again, or compare several runs"),
+    "sweep": ("felice.sweeps.commands:sweep", "run a grid of settings, here or on a cluster"),
 }
 BAD_INPUT = (ValueError, FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError)
 

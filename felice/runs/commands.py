@@ -5,6 +5,7 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 from typing import Any
 
+import felice
 from felice.cli import Handler
 from felice.runs import stacks
 
@@ -27,10 +28,6 @@ def resume(parser: ArgumentParser) -> Handler:
 
 
 def report(parser: ArgumentParser) -> Handler:
-    parser.add_argument("runs", metavar="RUN", nargs="+", help="finished run folders")
-
-    def handle(runs: list[str]) -> None:
-        for run in runs:
-            print(stacks.report(run))
-
-    return handle
+    parser.add_argument("runs", metavar="RUN", nargs="+", help="a run; or several, or a sweep, to compare")
+    parser.add_argument("--out", metavar="FILE.html", help="where to write the comparison")
+    return lambda runs, **arguments: print(felice.report(*runs, **arguments))

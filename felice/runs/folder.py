@@ -16,6 +16,7 @@ from felice.configs.loader import Config, StrPath, build_config, read_settings, 
 from felice.storage import Arrays, load_arrays, save_arrays, write_text
 
 FORMAT = 1
+_LOCK = ".lock"
 
 
 class RunFolder:
@@ -27,11 +28,15 @@ class RunFolder:
         self.checkpoint_path = self.path / "checkpoint.safetensors"
         self.metrics_path = self.path / "metrics.jsonl"
         self.report_path = self.path / "report.html"
-        if not (self.path / "run.json").is_file():
+        if not self.exists(path):
             raise FileNotFoundError(f"{path} is not a run folder: it has no run.json")
         self.command: str = self._read_json("run.json")["command"]
         if command not in (None, self.command):
             raise ValueError(f"{path} holds a run of `felice {self.command}`, not of `felice {command}`")
+
+    @staticmethod
+    def exists(path: StrPath) -> bool:
+        return Path(path, "run.json").is_file()
 
     @classmethod
     @contextmanager
@@ -61,6 +66,10 @@ class RunFolder:
     def locked(self) -> Iterator[None]:
         with _lock(self.path), self._advising():
             yield
+
+    def wait_until_free(self) -> None:
+        with FileLock(self.path / _LOCK):
+            pass
 
     @contextmanager
     def _advising(self) -> Iterator[None]:
@@ -116,15 +125,15 @@ class RunFolder:
 
 
 def _refuse_used(path: Path) -> None:
-    if (path / "run.json").exists():
+    if RunFolder.exists(path):
         raise FileExistsError(f"{path} already holds a run; choose another --out, or use `felice resume`")
-    if any(entry.name != ".lock" for entry in path.iterdir()):
+    if any(entry.name != _LOCK for entry in path.iterdir()):
         raise FileExistsError(f"{path} is not empty; give --out a new or empty folder")
 
 
 @contextmanager
 def _lock(path: Path) -> Iterator[None]:
-    lock = FileLock(path / ".lock")
+    lock = FileLock(path / _LOCK)
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -139,5 +148,5 @@ def _empty(path: Path) -> None:
     for entry in path.iterdir():
         if entry.is_dir():
             shutil.rmtree(entry)
-        elif entry.name != ".lock":
+        elif entry.name != _LOCK:
             entry.unlink()

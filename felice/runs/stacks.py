@@ -1,37 +1,74 @@
-"""Commands that work on a run of either stack."""
+"""What the commands that serve both stacks know of each, and `felice resume`."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from importlib import import_module
-from pathlib import Path
+from pkgutil import resolve_name
+from types import ModuleType
 from typing import Any
 
 from felice.configs.loader import StrPath
 from felice.runs.folder import RunFolder
 
-# Each module has complete(folder, **given) -> result, write_report(folder, summary) and describe(result).
-STACKS = {"run": "felice.robot.training", "atari train": "felice.arcade.training"}
+
+@dataclass(frozen=True)
+class Stack:
+    """Modules are given by name, since loading one takes seconds."""
+
+    module: str
+    """It has complete(folder, **given) -> result, write_report(folder, summary) and describe(result)."""
+    config: str
+    family: str
+    """Its folder of presets."""
+    score: str
+    """The entry of summary.json by which runs are compared."""
+    axis: str
+    curves: Mapping[str, str]
+    """Metrics that show learning along the `axis`, best first, with their captions."""
+
+    def load(self) -> ModuleType:
+        return import_module(self.module)
+
+    def config_class(self) -> type[Any]:
+        kind: type[Any] = resolve_name(self.config)
+        return kind
+
+
+STACKS = {
+    "run": Stack(
+        module="felice.robot.training",
+        config="felice.robot.config:RunConfig",
+        family="robot",
+        score="greedy_return",
+        axis="trial",
+        curves={"reward": "total reward"},
+    ),
+    "atari train": Stack(
+        module="felice.arcade.training",
+        config="felice.atari.config:AtariConfig",
+        family="atari",
+        score="mean_score",
+        axis="steps",
+        curves={"eval_score": "score in evaluation", "score": "score of recent training games"},
+    ),
+}
 
 
 def resume(run: StrPath, **given: Any) -> dict[str, Any]:
     """Continue a run from its last checkpoint and return its summary. A finished run is left as it is.
 
-    A robot run takes `scene`, if its scene has moved, and the `scene` or `detector` object it began with.
+    A robot run takes `scene`, if its scene has moved. A run that began with a `scene` or `detector`
+    object needs it again.
     """
     folder = RunFolder(run)
     if folder.finished:
         return folder.result()
     with folder.locked():
-        result: dict[str, Any] = import_module(STACKS[folder.command]).complete(folder, **given)
+        result: dict[str, Any] = STACKS[folder.command].load().complete(folder, **given)
     return result
-
-
-def report(run: StrPath) -> Path:
-    """Write a finished run's report.html again, and return its path."""
-    folder = RunFolder(run)
-    import_module(STACKS[folder.command]).write_report(folder, folder.summary())
-    return folder.report_path
 
 
 def describe(result: dict[str, Any]) -> str:
     """Put a run's result into words."""
     folder = RunFolder(result["run"])
-    return f"{import_module(STACKS[folder.command]).describe(result)}\nReport: {folder.report_path}"
+    return f"{STACKS[folder.command].load().describe(result)}\nReport: {folder.report_path}"

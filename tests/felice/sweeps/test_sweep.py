@@ -1,0 +1,118 @@
+import json
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import numpy as np
+import psutil
+import pytest
+
+import felice
+from felice.cli import main
+from felice.configs.loader import preset_names
+from felice.runs.comparison import Comparison, bootstrap
+from felice.runs.folder import RunFolder
+from felice.sweeps.plan import make_folders, planned_runs, read_sweep
+
+QUICK = "command: run\nsettings: {vision: oracle, trials: 20%s}\n"
+
+
+def write(tmp_path, text):
+    (tmp_path / "sweep.yaml").write_text(text)
+    return tmp_path / "sweep.yaml"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("{command: fly, grid: {seed: [1]}}", "command is 'run' or 'atari train'"),
+        ("{command: run, grids: {seed: [1]}}", "nearest valid one is 'grid'"),
+        ("{command: run, grid: {seed: 1}}", "'grid.seed': should be a valid list"),
+        ("{command: run, grid: {seed: [1, -1]}}", "'seed': should be greater"),
+        ("{command: run, settings: {seed: 1}, grid: {seed: [2]}}", "in both"),
+        ("{command: atari train, grid: {game: [MsPacman, ms_pacman]}}", "game=MsPacman twice"),
+        (f"{{command: run, grid: {{seed: {[*range(101)]}, trials: {[*range(1, 101)]}}}}}", "makes 10,100"),
+    ],
+    ids=lambda text: text[:45],
+)
+def test_a_bad_sweep_is_refused_before_any_folder_is_made(tmp_path, text, message):
+    with pytest.raises(ValueError, match=message):
+        felice.sweep(write(tmp_path, text), out=tmp_path / "out")
+
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_shipped_sweeps_are_valid_and_the_papers_table_has_40_runs():
+    counts = {name: len(planned_runs(read_sweep(name))) for name in preset_names("sweeps")}
+
+    assert counts["table2"] == 40
+
+
+def test_a_failed_run_spares_the_others_and_finished_ones_are_not_run_again(tmp_path, capsys):
+    file = write(tmp_path, QUICK % "" + "grid: {scene: [inprocess, no-such-build]}")
+    line = ["sweep", str(file), "--out", str(tmp_path / "out"), "--json"]
+
+    assert main(line) == 1
+
+    result = json.loads(capsys.readouterr().out)
+    assert result["finished"] == [str(tmp_path / "out/scene=inprocess")]
+    assert "no-such-build" in result["failed"][str(tmp_path / "out/scene=no-such-build")]
+    write(tmp_path, QUICK % "" + "grid: {scene: [inprocess]}")
+    assert main(line) == 0
+    assert json.loads(capsys.readouterr().out)["skipped"] == result["finished"]
+    write(tmp_path, QUICK % ", alpha: 0.5" + "grid: {scene: [inprocess]}")
+    assert main(line) == 2
+    assert "other settings" in capsys.readouterr().err
+
+
+def test_a_cluster_finishes_every_run_though_a_worker_is_killed(tmp_path):
+    from distributed import LocalCluster
+
+    file = write(tmp_path, QUICK % ", scene: inprocess" + "grid: {seed: [1, 2]}")
+    with ExitStack() as stack:
+        cluster = stack.enter_context(
+            LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+        )
+        line = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
+        flags = ["--nthreads", "1", "--no-nanny", "--no-dashboard", "--host", "127.0.0.1"]
+        workers = [stack.enter_context(subprocess.Popen(line + flags)) for _ in range(2)]
+        for worker in workers:
+            stack.callback(worker.kill)
+        with cluster.get_client() as client:
+            client.wait_for_workers(2, timeout=60)
+        pool = stack.enter_context(ThreadPoolExecutor(1))
+        sweeping = pool.submit(felice.sweep, file, out=tmp_path / "out", cluster=cluster.scheduler_address)
+        while not sweeping.done() and not (orphans := psutil.Process(workers[0].pid).children()):
+            time.sleep(0.05)
+        workers[0].kill()
+        result = sweeping.result()
+
+    assert (len(result["finished"]), result["failed"]) == (2, {})
+    assert [RunFolder(run).summary()["trials"] for run in result["finished"]] == [20, 20]
+    assert all(not orphan.is_running() or orphan.status() == psutil.STATUS_ZOMBIE for orphan in orphans)
+
+
+def test_the_bootstrap_interval_of_a_fair_coin_is_two_standard_errors():
+    mean, low, high = bootstrap(np.array([0.0, 1.0] * 50))
+
+    assert (mean, low, high) == pytest.approx((0.5, 0.4, 0.6), abs=0.011)
+
+
+def test_runs_are_compared_by_game_and_by_the_settings_that_differ(tmp_path):
+    text = "{command: atari train, grid: {game: [Freeway, MsPacman], algo: [dqn, a3c], seed: [1, 2]}}"
+    folders = make_folders(read_sweep(write(tmp_path, text)), tmp_path / "out")
+    for folder, score in zip(folders, [10, 20, 30, 30, 1000, 3000, 7], strict=False):
+        folder.metrics_path.write_text(f'{{"steps": 1, "score": 0}}\n{{"steps": 9, "score": {score}}}\n')
+        folder.finish({"mean_score": score})
+
+    page = felice.report(tmp_path / "out").read_text(encoding="utf-8")
+
+    assert Comparison(folders[:7]).table() == [
+        ["", "Freeway", "MsPacman"],
+        ["algo a3c", "30.0 (30.0 to 30.0; n=2)", "7.0 (n=1)"],
+        ["algo dqn", "15.0 (10.0 to 20.0; n=2)", "2,000.0 (1,000.0 to 3,000.0; n=2)"],
+    ]
+    assert "15.0 (10.0 to 20.0; n=2)" in page
+    assert page.count("<img") == 2
