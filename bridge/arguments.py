@@ -22,7 +22,8 @@ def checked_seed(seed: Any) -> int:
 
 def checked_gaze(pan: Any, tilt: Any) -> tuple[float, float]:
     """Return the pan, wrapped to lie from -180 to 180, and the tilt."""
-    if not (isinstance(pan, Real) and isinstance(tilt, Real) and abs(pan) < 1e300 and abs(tilt) <= 90):
+    numbers = all(isinstance(angle, Real) for angle in (pan, tilt))
+    if not (numbers and abs(pan) < 1e30 and abs(tilt) <= 90):
         raise ValueError(f"pan must be finite and tilt from -90 to 90, got {brief(pan)} and {brief(tilt)}")
     return (float(pan) + 180) % 360 - 180, float(tilt)
 

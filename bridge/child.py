@@ -34,15 +34,19 @@ class Child:
     def __init__(self, command: Sequence[str], log: Path) -> None:
         self._log = log
         with log.open("ab") as output:
-            # In a session of its own it gets no Ctrl-C, so it serves until the run has been saved.
-            self._process = subprocess.Popen(
-                command,
-                stdin=subprocess.PIPE,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-            )
+            try:
+                # In a session of its own it gets no Ctrl-C, so it serves until the run has been saved.
+                self._process = subprocess.Popen(
+                    command,
+                    stdin=subprocess.PIPE,
+                    stdout=output,
+                    stderr=output,
+                    start_new_session=True,
+                    creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+                )
+            except OSError as error:
+                problem = f"cannot start {command[0]}: {error.strerror}"
+                raise ValueError(f"{problem}; is it a build for this system?") from None
 
     def ending(self, patience: float = 0) -> str | None:
         """Say how the process ended, if it has or does within `patience` seconds."""

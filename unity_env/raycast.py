@@ -181,7 +181,7 @@ def _normal(shape: int, point: Vector) -> Vector:
 @helper
 def _wave(cycles: Real) -> Real:
     """A triangle wave that is 0 at whole cycles and 1 between them."""
-    return TWO * abs(cycles - np.floor(cycles + HALF))
+    return TWO * Real(abs(cycles - np.floor(cycles + HALF)))
 
 
 @helper
@@ -238,7 +238,7 @@ def shade(
             rows, pinhole = _inverse(frames[part])
             shape, paint = shapes[part], paints[part]
             colour, accent, repeats = _column(paint, 0), _column(paint, 1), _column(paint, 2)
-            pattern, gloss, glow = np.int32(paint[0, 3]), paint[1, 3], paint[2, 3]
+            pattern, gloss, glow = int(paint[0, 3]), paint[1, 3], paint[2, 3]
             for x in range(np.uint32(left), np.uint32(right)):
                 ray = _ray(x, y, focal, window)
                 point = _along(pinhole, _turned(rows, ray), depth[x])

@@ -20,14 +20,14 @@ WINDOW: Window = (-ROOM.width // 2, -ROOM.height // 2, ROOM.width // 2, ROOM.hei
 
 
 def _colour(text: str) -> Floats:
-    return np.frombuffer(bytes.fromhex(text[1:]), np.uint8) / np.float32(255)
+    return np.frombuffer(bytes.fromhex(text[1:]), np.uint8).astype(np.float32) / 255
 
 
 def _part_frame(part: Any) -> Floats:
     pitch, yaw, roll = getattr(part, "turn", (0, 0, 0))
     rolled = frame(0, 0, 0, yaw=-90) @ frame(0, 0, 0, tilt=-roll) @ frame(0, 0, 0, yaw=90)
     x, y, z = part.at
-    return frame(x, y, z, yaw, -pitch) @ rolled * np.array([*part.size, 2], np.float32) / 2
+    return (frame(x, y, z, yaw, -pitch) @ rolled * [*part.size, 2] / 2).astype(np.float32)
 
 
 @cache
@@ -90,7 +90,7 @@ class Stage:
         return raycast.shade(frames, self._shapes, paints, focal, window, layers, light), layers[PART]
 
     def mask(self, parts: Floats, name: str) -> NDArray[np.bool_]:
-        return (self._owners == NAMES.index(name)).take(parts.astype(np.int32))
+        return np.take(np.equal(self._owners, NAMES.index(name)), parts.astype(np.int32))
 
     def centre(self, camera: Floats) -> tuple[str, float]:
         """Return the thing that the central ray hits, and how far away it is."""

@@ -1,0 +1,141 @@
+"""The scene's rules in Python and in C#, and the Unity package around them."""
+
+import json
+import os
+import random
+import shutil
+import subprocess
+from dataclasses import asdict
+from pathlib import Path
+
+import pytest
+
+from felice.bridge.unity import behaviour
+from felice.configs.loader import read_settings
+from felice.unity_env.config import SceneConfig
+from felice.unity_env.room import PACKAGE
+from felice.unity_env.rules import Dice, Trial
+
+HERE = Path(__file__).parent
+CASES = read_settings(HERE / "rule_cases.yaml")
+needs_compiler = pytest.mark.skipif(not shutil.which("mcs"), reason="no C# compiler; install Mono's mcs")
+
+
+def parsed(line):
+    return [word if word.isalpha() or word == "-" else float(word) for word in line.split()]
+
+
+def python_rules(config, commands):
+    lines = []
+    for name, *words in map(parsed, commands):
+        if name == "reset":
+            trial = Trial(config, int(words[0]))
+        elif name == "lesson":
+            trial = Trial.lesson(config, *words[:2], int(words[2]))
+        elif name == "where":
+            lines.append([trial.body.x, trial.body.z, trial.body.yaw, trial.pan, trial.tilt])
+        elif name == "things":
+            things = [word for name, at in trial.scenery() + trial.figure() for word in (name, *at)]
+            lines.append([trial.sun_yaw, trial.sun_tilt, trial.brightness, *things])
+        else:
+            done = getattr(trial, name)(*words)
+            lines.append([done.reward, "yes" if done.ended else "no", done.held or "-", done.dropped or "-"])
+    return lines
+
+
+def assignments(path, value):
+    if not isinstance(value, dict):
+        yield f"{path} {len(value) if isinstance(value, list | tuple) else value}".replace(".", " ", 1)
+    if isinstance(value, dict | list | tuple):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from assignments(f"{path}.{key}", inner)
+
+
+def compile_csharp(*arguments):
+    result = subprocess.run(["mcs", "-langversion:latest", "-warnaserror", *arguments], capture_output=True)
+    assert result.returncode == 0, result.stderr.decode()
+
+
+@pytest.fixture(scope="module")
+def csharp_rules(tmp_path_factory):
+    if not shutil.which("mcs"):
+        pytest.skip(needs_compiler.kwargs["reason"])
+    driver = tmp_path_factory.mktemp("csharp") / "driver.exe"
+    compile_csharp(
+        f"-out:{driver}", HERE / "Driver.cs", PACKAGE / "Runtime/Room.cs", PACKAGE / "Runtime/Rules.cs"
+    )
+    room = list(assignments("room", json.loads((PACKAGE / "Runtime/Resources/FeliceRoom.json").read_bytes())))
+
+    def run(config, commands):
+        script = [*room, *assignments("settings", asdict(config) | {"values": config.rewards}), *commands]
+        output = subprocess.check_output(["mono", driver], input="\n".join(script), text=True)
+        return [parsed(line) for line in output.splitlines()]
+
+    return run
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("language", ["python", "csharp"])
+def test_the_table_of_cases(request, language, case):
+    rules = python_rules if language == "python" else request.getfixturevalue("csharp_rules")
+    commands, expected = zip(*CASES[case]["steps"], strict=True)
+
+    lines = rules(SceneConfig(**CASES[case].get("settings", {})), ["reset 0", *commands])
+
+    assert lines == [pytest.approx(parsed(line)) for line in expected]
+
+
+@pytest.mark.parametrize(
+    "settings", [{"collect": 3}, {"layout": "room", "objects": 8, "collect": 8, "look": "dusk"}]
+)
+def test_a_seed_gives_the_same_trials_and_lessons_in_both_languages(csharp_rules, settings):
+    rng, config, commands = random.Random(0), SceneConfig(**settings), []
+    for _ in range(50):
+        seed, names = rng.randrange(2**31), Trial(config, 0).names
+        commands += [f"lesson {rng.choice(names)} {rng.choice(['box', 'table'])} {seed}", "where", "things"]
+        commands.append(f"reset {seed}")
+        for name in names:
+            commands += [f"look {rng.uniform(-180, 180)} 0", "move table", f"grab {name} 1", "things"]
+            commands += ["move box", "release"]
+
+    expected = python_rules(config, commands)
+
+    assert csharp_rules(config, commands) == [pytest.approx(line, abs=1e-9) for line in expected]
+
+
+def test_the_dice_are_splitmix64():
+    assert Dice(0).between(0, 1) == (0xE220A8397B1DCDAF >> 11) / 2**53
+
+
+@needs_compiler
+@pytest.mark.skipif(
+    "FELICE_UNITY_MANAGED" not in os.environ, reason="set FELICE_UNITY_MANAGED; see docs/unity.md"
+)
+def test_the_runtime_compiles_against_a_real_players_assemblies(tmp_path):
+    managed = Path(os.environ["FELICE_UNITY_MANAGED"])
+    names = ("mscorlib", "netstandard", "System", "System.Core", "Unity*")
+    references = [f"-r:{file}" for name in names for file in managed.glob(f"{name}.dll")]
+
+    compile_csharp(
+        "-nostdlib",
+        "-noconfig",
+        "-t:library",
+        f"-out:{tmp_path}/Felice.dll",
+        *references,
+        *PACKAGE.glob("Runtime/*.cs"),
+    )
+
+
+def test_the_csharp_agent_has_pythons_channel_and_commands():
+    source = (PACKAGE / "Runtime/FeliceAgent.cs").read_text(encoding="utf-8")
+
+    assert f'new Guid("{behaviour.CHANNEL}")' in source
+    assert f"enum Command {{ {', '.join(behaviour.COMMANDS).title()} }}" in source
+
+
+def test_every_file_has_the_meta_without_which_unity_ignores_it_in_a_git_package():
+    paths = set(PACKAGE.rglob("*"))
+    metas = {path for path in paths if path.suffix == ".meta"}
+
+    assert {path.with_suffix("") for path in metas} == paths - metas
+    assert len({meta.read_bytes() for meta in metas}) == len(metas)
