@@ -13,23 +13,39 @@ from felice.detection.detector import Image
 SIDE = 320
 
 
-def backgrounds(palette: Image, count: int, rng: Generator) -> list[Image]:
-    """Return square pictures, partly in the objects' own colours, `palette` [n, 3]."""
-    kinds = (_plain, _noise, _clouds, _leaves, _leaves, _clouds, _leaves, _leaves)
-    return [_to_image(kinds[n % len(kinds)](palette, rng)) for n in range(count)]
+def backgrounds(palettes: Sequence[Image], rng: Generator) -> list[Image]:
+    """Return a square picture for each palette, [n, 3], partly in its colours."""
+    kinds = (
+        _plain,
+        _leaves,
+        _clouds,
+        _leaves,
+        _leaves,
+        _noise,
+        _leaves,
+        _clouds,
+        _leaves,
+        _leaves,
+        _clouds,
+        _leaves,
+    )
+    return [_to_image(kinds[n % len(kinds)](palette, rng)) for n, palette in enumerate(palettes)]
 
 
 def cut_from(pictures: Sequence[Image], rng: Generator) -> Image:
-    """Return a fresh background: a turned, zoomed and relit piece of one of the pictures."""
+    """Return a fresh background: a turned, zoomed and recoloured piece of one of the pictures."""
     picture = pictures[rng.integers(len(pictures))]
-    zoom = rng.choice([1, rng.uniform(0.6, 2.2)])
-    turn = cv2.getRotationMatrix2D(rng.uniform(0, SIDE, 2), rng.choice([0, 90, rng.uniform(0, 360)]), zoom)
+    angle, zoom = (
+        (rng.uniform(0, 360), rng.uniform(0.6, 2.2)) if rng.random() < 0.6 else (90 * rng.integers(4), 1)
+    )
+    turn = cv2.getRotationMatrix2D(rng.uniform(0, SIDE, 2), angle, zoom)
     piece = cv2.warpAffine(
         picture, turn, (SIDE, SIDE), flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REFLECT
     )
-    return np.asarray(
-        cv2.transform(piece, np.diag(rng.uniform(0.6, 1.25) * rng.normal(1, 0.06, 3))), np.uint8
-    )
+    saturation, contrast = rng.uniform(0.1, 1.2), np.exp(rng.normal(0, 0.3))
+    mixing = contrast * rng.normal(1, 0.04, (3, 1)) * (saturation * np.eye(3) + (1 - saturation) / 3)
+    lift = np.full(3, (1 - contrast) * rng.uniform(0, 160))
+    return np.asarray(cv2.transform(piece, np.column_stack([mixing, lift])), np.uint8)
 
 
 def _to_image(values: NDArray[np.float32]) -> Image:
@@ -41,8 +57,8 @@ def _colours(palette: Image, count: int, rng: Generator) -> NDArray[np.float64]:
     tint = rng.normal(0, 0.25) * np.array([1, 0, -1]) + rng.normal(0, 0.08, 3)
     warmth = rng.normal(0, rng.uniform(0, 0.4), (count, 1)) * [1, 0, -1]
     hues = np.exp(tint + warmth + rng.normal(0, rng.uniform(0, 0.3), (count, 3)))
-    colours = rng.uniform(0, 250, (count, 1)) * hues / hues.mean(axis=1, keepdims=True)
-    borrowed = rng.random((count, 1)) < rng.uniform(0, 0.5)
+    colours = 255 * rng.beta(*[rng.uniform(0.3, 2)] * 2, (count, 1)) * hues / hues.mean(axis=1, keepdims=True)
+    borrowed = rng.random((count, 1)) < rng.uniform(-0.2, 0.9)
     return np.where(borrowed, palette[rng.integers(len(palette), size=count)], colours)
 
 
@@ -69,7 +85,7 @@ def _noise(palette: Image, rng: Generator) -> NDArray[np.float32]:
 def _clouds(palette: Image, rng: Generator) -> NDArray[np.float32]:
     """Colour the levels of fractal noise, which looks like fur, foliage, wood or stone."""
     stops = resize(_to_image(_colours(palette, rng.integers(2, 8), rng).astype(np.float32))[:, None], 1, 256)
-    return cv2.applyColorMap(_to_image(128 + 50 * _fractal(rng)), stops).astype(np.float32)
+    return cv2.applyColorMap(_to_image(128 + rng.uniform(30, 120) * _fractal(rng)), stops).astype(np.float32)
 
 
 def _leaves(palette: Image, rng: Generator) -> NDArray[np.float32]:

@@ -13,10 +13,10 @@ from felice.attention import v1
 from felice.attention.v1 import CELL, FIRST_CENTRE, Floats
 from felice.detection.detector import Image
 
-FIELD = 12
+SIDES = (1, 2, 2, 3, 1)
+"""How many cells of the stage before, across and down, each stage reads."""
+FIELD = math.prod(SIDES)
 """The side of a V4 receptive field, in V1 cells."""
-OBJECT_PIXELS = 48
-"""The longer side, on the retina, of the objects that the weights are tuned to."""
 SIZE_STEP = 1.6
 """The range of sizes, largest over smallest, that one zoom of the picture serves."""
 MAX_RETINA_PIXELS = 8_000_000
@@ -57,8 +57,8 @@ class Sight(NamedTuple):
 
 
 def pad(cells: Floats) -> Floats:
-    """Add the silent border that gives every cell a whole receptive field."""
-    return np.pad(cells, (*[(FIELD // 2 - 1, FIELD // 2)] * 2, (0, 0)))
+    """Mirror the map at its edges, to give every cell a whole receptive field."""
+    return np.pad(cells, (*[(FIELD // 2 - 1, FIELD // 2)] * 2, (0, 0)), "reflect")
 
 
 def respond(weights: Weights, padded: Floats) -> Floats:
@@ -66,14 +66,18 @@ def respond(weights: Weights, padded: Floats) -> Floats:
     rates, spacing = padded, 1
     for number, stage in enumerate(weights):
         side, outputs = len(stage.weights), len(stage.bias)
-        windows = sliding_window_view(rates, ((side - 1) * spacing + 1,) * 2, (0, 1))[..., ::spacing, ::spacing]
+        windows = sliding_window_view(rates, ((side - 1) * spacing + 1,) * 2, (0, 1))[
+            ..., ::spacing, ::spacing
+        ]
         rates, spacing = np.empty((*windows.shape[:2], outputs), np.float32), spacing * side
         matrix = stage.weights.reshape(-1, outputs)
         # A few rows at a time, so that the copied windows stay in the processor's cache.
         rows = max(1, _CACHED_FLOATS // (len(matrix) * rates.shape[1]))
         for top in range(0, len(rates), rows):
             band = rates[top : top + rows].reshape(-1, outputs)
-            np.matmul(windows[top : top + rows].transpose(0, 1, 3, 4, 2).reshape(len(band), -1), matrix, out=band)
+            np.matmul(
+                windows[top : top + rows].transpose(0, 1, 3, 4, 2).reshape(len(band), -1), matrix, out=band
+            )
         activate(rates.reshape(-1, outputs), stage.bias, 0.0 if number < len(weights) - 1 else -np.inf)
     return rates
 
@@ -85,10 +89,10 @@ def activate(rates: Floats, bias: Floats, floor: float) -> None:
             rates[i, n] = max(rates[i, n] + bias[n], np.float32(floor))
 
 
-def zooms(smallest: float, largest: float) -> list[float]:
-    """Return the fewest zooms, finest first, that bring objects of these sizes near OBJECT_PIXELS."""
+def zooms(object_pixels: int, smallest: float, largest: float) -> list[float]:
+    """Return the fewest zooms, finest first, that bring objects of these sizes near `object_pixels`."""
     count = max(1, math.ceil(math.log(largest / smallest, SIZE_STEP)))
-    return [OBJECT_PIXELS / smallest * (smallest / largest) ** ((n + 0.5) / count) for n in range(count)]
+    return [object_pixels / smallest * (smallest / largest) ** ((n + 0.5) / count) for n in range(count)]
 
 
 def resize(image: Image, width: float, height: float) -> Image:
@@ -97,10 +101,10 @@ def resize(image: Image, width: float, height: float) -> Image:
     return np.asarray(cv2.resize(image, size, interpolation=method), np.uint8)
 
 
-def see(weights: Weights, image: Image, smallest: float, largest: float) -> Sight:
+def see(weights: Weights, object_pixels: int, image: Image, smallest: float, largest: float) -> Sight:
     """Look for objects whose longer side lies between two lengths in pixels."""
     height, width = image.shape[:2]
-    levels = zooms(smallest, largest)
+    levels = zooms(object_pixels, smallest, largest)
     if levels[0] ** 2 * height * width > MAX_RETINA_PIXELS:
         raise ValueError(
             f"objects of {smallest:.3g} pixels are too small for a picture of {width}x{height}; "
@@ -118,7 +122,7 @@ def see(weights: Weights, image: Image, smallest: float, largest: float) -> Sigh
     maps = np.array([_resample(outputs, zoom / finest, cells.shape) for _, outputs, zoom in sights])
     best_level = maps[:, :-2].max(axis=1).argmax(axis=0)
     log_extents = np.take_along_axis(maps[:, -2:], best_level[None, None], axis=0)[0].clip(-2, 1)
-    extents = np.exp(log_extents) * OBJECT_PIXELS / np.array(levels, np.float32)[best_level]
+    extents = np.exp(log_extents) * object_pixels / np.array(levels, np.float32)[best_level]
     odds = _against_rivals(maps[:, :-2].max(axis=0))
     return Sight(cells, np.moveaxis(odds, 0, 2), np.moveaxis(extents, 0, 2), finest)
 

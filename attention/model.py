@@ -61,10 +61,18 @@ class Search:
 
 @dataclass(frozen=True, eq=False)
 class AttentionModel:
-    """A taught model. `sizes` bounds an object's longer side, as shares of the picture's width."""
+    """A taught model.
+
+    Attributes:
+        labels: The objects that it knows.
+        weights: From V1 to V4/IT.
+        object_pixels: The longer side, on the retina, of the objects that the weights are tuned to.
+        sizes: The bounds on an object's longer side, as shares of the picture's width.
+    """
 
     labels: tuple[str, ...]
     weights: Weights = field(repr=False)
+    object_pixels: int
     sizes: tuple[float, float] = USUAL_SIZES
 
     def __post_init__(self) -> None:
@@ -134,7 +142,8 @@ class AttentionModel:
     @one_blas_thread
     def _see(self, image: Image) -> Sight:
         check_image(image)
-        return see(self.weights, image, self.sizes[0] * image.shape[1], self.sizes[1] * image.shape[1])
+        smallest, largest = (share * image.shape[1] for share in self.sizes)
+        return see(self.weights, self.object_pixels, image, smallest, largest)
 
     def _pfc(self, target: int, without: Collection[str]) -> Floats:
         rates = np.where(np.arange(len(self.labels)) == target, 1, dynamics.NON_TARGET_BIAS)

@@ -58,7 +58,9 @@ _SRGB = np.arange(256) / 255
 _LINEAR = np.where(_SRGB <= 0.04045, _SRGB / 12.92, ((_SRGB + 0.055) / 1.055) ** 2.4).astype(np.float32)
 _COLOUR_GAINS = (3.4554, 2.6566, 3.4338, 2.4434)
 _TUNING = _tuning(0.08 + 0.115 * np.arange(1, 9), 0.046)
-_FLAT_TUNING = np.array([_tuning(np.linspace(0, 1, 6), 0.12), *[_tuning(np.linspace(0.2, 0.8, 6), 0.072)] * 2])
+_FLAT_TUNING = np.array(
+    [_tuning(np.linspace(0, 1, 6), 0.12), *[_tuning(np.linspace(0.2, 0.8, 6), 0.072)] * 2]
+)
 _LANCZOS = (np.sinc(np.arange(-8, 9) / 3) * np.sinc(np.arange(-8, 9) / 9)).astype(np.float32)
 _LANCZOS /= _LANCZOS.sum()
 

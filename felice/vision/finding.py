@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from felice.attention.learning import learn
+from felice.attention.learning import Course, learn
 from felice.attention.model import AttentionModel, Saccade
 from felice.configs.loader import StrPath
 from felice.console import progress_bar
@@ -42,7 +42,7 @@ def teach(
     else:
         cutouts = read_views(Path(views))
     with progress_bar("Teaching") as show:
-        model = learn(cutouts, seed, progress=lambda done: show(done, ""))
+        model = learn(cutouts, Course(), seed, lambda done: show(done, ""))
     if out is not None:
         save_model(model, out)
     return model

@@ -23,7 +23,7 @@ def check_model_path(path: StrPath) -> None:
 
 def save_model(model: AttentionModel, path: StrPath) -> None:
     """Write the model, replacing any file at `path` only once all of it is written."""
-    facts = {"labels": model.labels, "sizes": model.sizes}
+    facts = {"labels": model.labels, "object_pixels": model.object_pixels, "sizes": model.sizes}
     arrays = {
         f"{part}{n}": array
         for n, stage in enumerate(model.weights)
@@ -38,6 +38,8 @@ def load_model(path: StrPath) -> AttentionModel:
     try:
         smallest, largest = facts["sizes"]
         weights = tuple(Stage(arrays[f"weights{n}"], arrays[f"bias{n}"]) for n in range(len(arrays) // 2))
-        return AttentionModel(tuple(facts["labels"]), weights, (smallest, largest))
+        return AttentionModel(
+            tuple(facts["labels"]), weights, int(facts["object_pixels"]), (smallest, largest)
+        )
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged ({error}); teach the model again") from None

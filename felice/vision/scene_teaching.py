@@ -3,12 +3,14 @@
 import cv2
 import numpy as np
 
-from felice.attention.learning import learn
+from felice.attention.learning import Course, learn
 from felice.attention.model import AttentionModel
 from felice.bridge.scene import Pose, Scene, SceneError
 from felice.detection.detector import Image
 
 VIEWS_PER_PLACE = 24
+# One known room is far easier than any photograph, and the robot searches a thousand times.
+COURSE = Course(object_pixels=42, widths=(16, 24, 32, 40), rounds=(12, 6), with_scenery=True)
 
 
 def teach_from_scene(scene: Scene, seed: int) -> AttentionModel:
@@ -26,4 +28,4 @@ def teach_from_scene(scene: Scene, seed: int) -> AttentionModel:
     sides = [max(cv2.boundingRect(view[..., 3])[2:]) for group in views.values() for view in group]
     # The rare extremes lie within the margin that teaching leaves around each size.
     smallest, largest = (np.quantile(sides, [0.02, 0.98]) / description.width).tolist()
-    return learn(views, seed, with_scenery=True).with_sizes(smallest, largest)
+    return learn(views, COURSE, seed).with_sizes(smallest, largest)
