@@ -1,10 +1,11 @@
 """ML-Agents' `UnityEnvironment` on a gRPC server of our own: loopback only, and no wait without an end."""
 
 import atexit
+import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable
+from concurrent.futures import Future
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -16,6 +17,15 @@ from felice.bridge.unity.behaviour import GO_ON, STOP
 MAX_MESSAGE_BYTES = 256 << 20
 EXIT_SECONDS = 2.0
 """How long a player that was told to quit, or says that it will, may take."""
+
+
+class _Daemons:
+    """Runs gRPC's calls. In a ThreadPoolExecutor, one that still waits would keep Python from exiting."""
+
+    def submit(self, call: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        threading.Thread(target=lambda: future.set_result(call(*arguments)), daemon=True).start()
+        return future
 
 
 class Communicator:
@@ -33,7 +43,7 @@ class Communicator:
         self._calls: SimpleQueue[Any] = SimpleQueue()
         self._orders: SimpleQueue[Any] = SimpleQueue()
         options = [("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES)]
-        self._server = grpc.server(ThreadPoolExecutor(1), options=options)
+        self._server = grpc.server(_Daemons(), options=options)
         service.add_UnityToExternalProtoServicer_to_server(self, self._server)
         try:
             self.port: int = self._server.add_insecure_port(f"127.0.0.1:{port}")
@@ -41,15 +51,10 @@ class Communicator:
             raise SceneError(f"port {port} is taken; end the other run, or set --editor-port") from None
         self._server.start()
 
-    def Exchange(self, message: Any, context: Any) -> Any:
-        """gRPC's thread calls this. It looks up now and then, since a blocked thread stops Python exiting."""
-        if message.header.status == GO_ON:
-            self._calls.put(message)
-            while context.is_active() and threading.main_thread().is_alive():
-                with suppress(Empty):
-                    return self._orders.get(timeout=10 * TICK)
-        self._calls.put(None)
-        return Message(header={"status": STOP})
+    def Exchange(self, message: Any, _context: Any) -> Any:
+        """gRPC calls this, on another thread."""
+        self._calls.put(message)
+        return self._orders.get() if message.header.status == GO_ON else message
 
     def initialize(self, inputs: Any, _poll: Any) -> Any:
         greeting = self._receive()
@@ -63,7 +68,9 @@ class Communicator:
 
     def close(self) -> None:
         self._orders.put(Message(header={"status": STOP}))
-        self._server.stop(EXIT_SECONDS).wait()
+        # At Python's exit gRPC's threads are gone, and so is the need to wait for them.
+        if not sys.is_finalizing():
+            self._server.stop(EXIT_SECONDS).wait(2 * EXIT_SECONDS)
 
     def _receive(self) -> Any:
         end = time.monotonic() + self.deadline
@@ -73,7 +80,7 @@ class Communicator:
             except Empty:
                 self._check_player(0)
                 continue
-            if message is None:
+            if message.header.status != GO_ON:
                 self._check_player(EXIT_SECONDS)
                 raise SceneError(f"Unity left {self.phase}; was Play stopped?")
             return message.unity_output
