@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from felice.atari.config import AtariConfig
 from felice.atari.console import RESET, Console, ConsoleProcess, Consoles, Rules, Screens
-from felice.atari.eye import STACKED_FRAMES, Eye, History, State
+from felice.atari.eye import STACKED_FRAMES, Eye, Glance, History, State
 from felice.atari.finders import new_eye
 from felice.atari.games import PALETTE
 from felice.atari.networks import Network
@@ -48,15 +48,19 @@ class AtariAgent:
         """Start untrained. `actions` names the game's actions, and `opening` shows its first step."""
         if config.device == "cuda" and not torch.cuda.is_available():
             raise ValueError("PyTorch finds no CUDA device; use --device cpu")
-        self.config, self.eye, self.actions = config, eye, actions
-        background = History(eye, opening).state()
-        background[eye.pixel_channels if config.subtract_background else 0 :] = 0
-        self.network = Network(config.network, config.algo, background, len(actions), config.seed)
+        # The number of workers is settled now, since each later gets only its share of the cores.
+        self.config = replace(config, workers=config.worker_count)
+        self.eye, self.actions = eye, actions
+        background = eye.background(opening) if config.subtract_background else np.zeros(eye.shape, np.uint8)
+        self.network = Network(config, background, len(actions))
         self.network.to("cuda" if config.device != "cpu" and torch.cuda.is_available() else "cpu")
 
     def state(self, moment: Moment) -> State:
         """Return the network's input at a moment."""
-        return self.eye.observe(moment.screens)
+        return self.eye.state(self.glances(moment))
+
+    def glances(self, moment: Moment) -> list[Glance]:
+        return [self.eye.glance(screens) for screens in moment.screens]
 
     def play(self, seed: int = 0, actions: Sequence[str | int] | None = None) -> Iterator[Moment]:
         """Yield each step of one game, in which the agent acts as when it is scored.
@@ -111,7 +115,7 @@ class AtariAgent:
         return [indices[word] for word in words]
 
     def _identity(self) -> dict[str, Any]:
-        settings = ("game", "algo", "network", "input", "frames", "frame_size")
+        settings = ("game", "algo", "network", "input", "frames", "frame_size", "layer_norm")
         return {**{name: getattr(self.config, name) for name in settings}, "labels": list(self.eye.labels)}
 
     def open_consoles(self, games: int, rng: np.random.Generator) -> Consoles:
@@ -126,5 +130,5 @@ def new_agent(config: AtariConfig, detector: Detector | None = None) -> AtariAge
     """Return an untrained agent for the config's game."""
     console = Console(Rules(config.game), seed=0)
     opening = console.run(RESET).screens
-    eye = new_eye(config, opening[0].shape, detector)
+    eye = new_eye(config, opening[-1], detector)
     return AtariAgent(config, eye, tuple(action.name for action in console.actions), opening)

@@ -41,12 +41,12 @@ class Arcade:
         return len(self._consoles)
 
     def glance(self, game: int) -> Glance:
-        return self._histories[game].glance
+        return self._histories[game].glances[-1]
 
     def states(self) -> NDArray[np.uint8]:
         states = np.empty((len(self), *self.eye.shape), np.uint8)
         for game, history in self._histories.items():
-            history.state(states[game])
+            self.eye.compose(history.glances, states[game])
         return states
 
     def step(self, actions: Mapping[int, int]) -> Step:

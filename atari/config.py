@@ -1,20 +1,29 @@
 """Every setting of an Atari run."""
 
-from typing import Annotated, Literal, Self
+import math
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 from pydantic.dataclasses import dataclass
+from pydantic_core import ArgsKwargs
 
 from felice.atari.games import game_name
 
-Algorithm = Literal["dqn", "ddqn", "dueling", "a2c", "a3c"]
-Architecture = Literal["nature", "paper"]
 Device = Literal["auto", "cpu", "cuda"]
 Scaling = Literal["sqrt", "largest", "clip"]
 Count = Annotated[int, Field(ge=1)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
-SMALLEST_FRAME = {"nature": 36, "paper": 52}
+DEFAULT_MINUTES = 20
+SMALLEST_FRAME = {"dense": 0, "nature": 36, "paper": 52}
+# Where a learner's own defaults differ from the fields' below.
+_REPLAY = {"layer_norm": False, "final_epsilon": 0.01}
+_ACTOR_CRITIC = {"layer_norm": False, "learning_rate": 1e-3, "rollout_steps": 5, "trace_decay": 1}
+RECIPES: dict[str, dict[str, Any]] = {
+    **dict.fromkeys(("dqn", "ddqn", "dueling"), _REPLAY),
+    **dict.fromkeys(("a2c", "a3c"), _ACTOR_CRITIC),
+    "ppo": {"rollout_steps": 32, "trace_decay": 0.95},
+}
 _STRICT = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
 
 
@@ -40,14 +49,16 @@ class EvaluationConfig:
 class AtariConfig(EvaluationConfig):
     game: str
     """The game, spelt as in ALE."""
-    algo: Algorithm = "a2c"
-    """The learner."""
-    input: Literal["pixels", "pixels+objects"] = "pixels+objects"
-    """What the network sees: four frames, with or without a channel for each kind of object."""
-    network: Architecture = "nature"
-    """The convolutional layers: Mnih et al.'s three, or Li et al.'s four."""
-    steps: Count = 1_000_000
-    """Agent steps to learn from, over all games; a step is 4 frames."""
+    algo: Literal["qlambda", "ppo", "dqn", "ddqn", "dueling", "a2c", "a3c"] = "qlambda"
+    """The learner. Each has its own defaults for a few settings; docs/atari.md lists them."""
+    input: Literal["objects", "pixels", "pixels+objects"] = "objects"
+    """A view of objects centred on the player, or four frames with or without object channels."""
+    network: Literal["dense", "nature", "paper"] = "dense"
+    """Two dense layers for objects; for pixels, Mnih et al.'s convolutions (the default) or Li et al.'s."""
+    steps: Count | None = None
+    """Stop after so many agent steps, over all games; a step is 4 frames."""
+    minutes: Annotated[float, Field(gt=0)] | None = None
+    """Stop after learning for so long; 20 unless --steps is given."""
     matcher: Literal["exact", "coefficient", "correlation", "difference", "own"] = "exact"
     """What finds the objects: the fast matcher, one of the paper's OpenCV measures, or a Python detector."""
     frames: Literal["grey", "rgb"] = "grey"
@@ -66,36 +77,49 @@ class AtariConfig(EvaluationConfig):
     """Adam's step size at the start; it falls linearly to zero."""
     max_gradient_norm: Annotated[float, Field(gt=0)] = 1.0
     """Longer gradients are shortened to this."""
-    workers: Annotated[int, Field(ge=1, le=64)] = 2
-    """Threads that each play their own games and compute gradients; the cores are shared among them."""
-    games_per_worker: Annotated[int, Field(ge=1, le=256)] = 16
-    """Games that each worker plays side by side."""
+    hidden_units: Annotated[int, Field(ge=1, le=4096)] = 256
+    """The width of the fully connected layers; 512 after convolutions."""
+    layer_norm: bool = True
+    """Normalise the last hidden layer."""
+    parallel_games: Annotated[int, Field(ge=1, le=256)] = 32
+    """Games played side by side, shared evenly among the workers."""
+    workers: Annotated[int, Field(ge=1, le=64)] | None = None
+    """Threads that each play their own games and compute gradients (default: one a core, up to 8)."""
     bf16: bool = True
     """Learn in bfloat16 if the processor has instructions for it."""
 
     batch_size: Annotated[int, Field(ge=1, le=4096)] = 128
-    """Q-learners: samples in an update, over all workers."""
+    """With replay: samples in an update, over all workers."""
     samples_per_step: Annotated[float, Field(gt=0, le=1024)] = 8
-    """Q-learners: samples trained for each step played."""
+    """With replay: samples trained for each step played."""
     return_steps: Annotated[int, Field(ge=1, le=100)] = 5
-    """Q-learners: real rewards in a target before it bootstraps."""
+    """With replay: real rewards in a target before it bootstraps."""
     replay_steps: Count = 200_000
-    """Q-learners: steps that the replay memory holds, over all workers."""
+    """With replay: steps that the replay memory holds, over all workers."""
     warmup_steps: Annotated[int, Field(ge=0)] = 4_000
-    """Q-learners: steps played into an empty memory before learning begins; a tenth of the run at most."""
+    """With replay: steps played into an empty memory before learning begins; a tenth of the run at most."""
     target_steps: Count = 2_000
-    """Q-learners: steps between copies to the target network."""
-    final_epsilon: Fraction = 0.01
+    """With replay: steps between copies to the target network."""
+
+    final_epsilon: Fraction = 0.002
     """Q-learners: the chance of a random action, once it has fallen from 1."""
     exploration: Annotated[float, Field(gt=0, le=1)] = 0.1
     """Q-learners: the share of the run over which that chance falls."""
 
-    rollout_steps: Annotated[int, Field(ge=1, le=256)] = 5
-    """Actor-critics: steps of each game in an update."""
+    rollout_steps: Annotated[int, Field(ge=1, le=256)] = 16
+    """Without replay: steps of each game that are played and then learned from."""
+    trace_decay: Fraction = 0.75
+    """Without replay: lambda, the weight of longer returns."""
+    epochs: Annotated[int, Field(ge=1, le=100)] = 2
+    """qlambda and ppo: passes over each rollout."""
+    minibatches: Count = 4
+    """qlambda and ppo: updates in each pass."""
+    clip: Annotated[float, Field(gt=0)] = 0.2
+    """ppo: the relative change of an action's probability beyond which nothing is gained."""
     entropy_weight: Annotated[float, Field(ge=0)] = 0.01
-    """Actor-critics: the bonus for an undecided policy."""
+    """Policies: the bonus for being undecided."""
     value_weight: Annotated[float, Field(gt=0)] = 0.25
-    """Actor-critics: the weight of the critic's squared error."""
+    """Policies: the weight of the critic's squared error."""
 
     eval_every_steps: Annotated[int, Field(ge=0)] = 0
     """Also evaluate after every so many steps, as in the paper's figure 3; 0 is never."""
@@ -107,8 +131,26 @@ class AtariConfig(EvaluationConfig):
     def _spell_as_ale(cls, game: str) -> str:
         return game_name(game)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, arguments: ArgsKwargs) -> ArgsKwargs:
+        """Supply the defaults that depend on other settings."""
+        given = arguments.kwargs or {}
+        defaults = dict(RECIPES.get(str(given.get("algo")), {}))
+        if given.get("input", "objects") != "objects" or given.get("network", "dense") != "dense":
+            defaults |= {"input": "pixels+objects", "network": "nature", "hidden_units": 512}
+        unbounded = given.get("steps") is None and given.get("minutes") is None
+        return ArgsKwargs(
+            arguments.args, defaults | given | ({"minutes": DEFAULT_MINUTES} if unbounded else {})
+        )
+
     @model_validator(mode="after")
-    def _check_sizes(self) -> Self:
+    def _check_together(self) -> Self:
+        if (self.input == "objects") != (self.network == "dense"):
+            raise ValueError(
+                f"input {self.input} does not suit network {self.network}: "
+                "objects go with dense, and pixels with nature or paper"
+            )
         if self.frame_size < (smallest := SMALLEST_FRAME[self.network]):
             raise ValueError(f"the {self.network} network needs a frame_size of {smallest} or more")
         if self.uses_replay and self.replay_steps < (least := self.least_replay_steps):
@@ -122,11 +164,24 @@ class AtariConfig(EvaluationConfig):
         return self.algo in ("dqn", "ddqn", "dueling")
 
     @property
+    def worker_count(self) -> int:
+        if self.workers is not None:
+            return self.workers
+        import torch
+
+        return max(min(torch.get_num_threads(), 8, self.parallel_games), 2 if self.algo == "a3c" else 1)
+
+    @property
+    def games_per_worker(self) -> int:
+        return math.ceil(self.parallel_games / self.worker_count)
+
+    @property
     def least_replay_steps(self) -> int:
         """Room for a few stacks of frames from each game."""
-        return 16 * self.workers * self.games_per_worker
+        return 16 * max(self.parallel_games, self.workers or 1)
 
     @property
     def agent_name(self) -> str:
-        """The agent's name in the paper, such as O-DDQN."""
-        return ("" if self.input == "pixels" else "O-") + self.algo.upper().replace("DUELING", "Dueling")
+        """The name in the paper's style: DDQN sees pixels, and O-DDQN object channels too."""
+        name = {"dueling": "Dueling", "qlambda": "Q(lambda)"}.get(self.algo, self.algo.upper())
+        return {"pixels": name, "pixels+objects": f"O-{name}", "objects": f"Centred {name}"}[self.input]

@@ -4,11 +4,12 @@ ALE holds Python's global lock while it runs, so threads can only emulate in par
 """
 
 import json
+import mmap
 import os
 import signal
-import struct
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple, Protocol
@@ -16,15 +17,14 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from felice.atari.games import open_game
+from felice.atari.games import WIDTH, open_game
 
 FRAMES_PER_STEP = 4
 RESET = 254
 """A command that starts a new game. Smaller ones are indices into the game's actions."""
 _IDLE = 255
-_PIPE_BYTES = 2**19
-"""Room for several replies, so that the child need not wait for each to be read."""
-_HEADER = struct.Struct("<i???BHH")
+_SLOT = np.dtype([("outcome", "i4, i4, ?, ?, ?"), ("pixels", np.uint8, FRAMES_PER_STEP * 256 * WIDTH)])
+"""A `Reply` in shared memory: the size of its screens, its other fields, and the screens."""
 
 Screens = NDArray[np.uint8]
 """[2 to 4, height, width] palette bytes: a step's last frames, since some sprites show in only one."""
@@ -73,66 +73,71 @@ class Consoles(Protocol):
     def __len__(self) -> int: ...
 
     def run(self, commands: Mapping[int, int]) -> Iterator[tuple[int, Reply]]:
-        """Give some consoles a command each. Yield every reply, with its console's number."""
+        """Give some consoles a command each, and yield numbered replies, valid until the next call."""
 
     def close(self) -> None: ...
 
 
 class ConsoleProcess:
-    """`Consoles` in a child process, which ends when its input closes, even after kill -9."""
+    """`Consoles` in a child process, which ends when its input closes, even after kill -9.
+
+    Commands go down its standard input, and a byte on its output says that the replies are in shared memory.
+    """
 
     def __init__(self, rules: Rules, seeds: Sequence[int]) -> None:
-        self._count = len(seeds)
-        self._child = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, json.dumps([rules, seeds])],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            pipesize=_PIPE_BYTES,
-            # Ctrl-C is for the parent, which saves its work first.
-            process_group=0,
-        )
-        assert self._child.stdin
-        assert self._child.stdout
-        self._commands, self._replies = self._child.stdin, self._child.stdout
+        with tempfile.TemporaryFile() as file:
+            file.truncate(len(seeds) * _SLOT.itemsize)
+            self._slots = _shared_slots(file.fileno())
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, json.dumps([rules, seeds])],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                # A standard stream is the one way to hand over a nameless file on every system.
+                stderr=file,
+                # Ctrl-C is for the parent, which saves its work first.
+                process_group=0,
+            )
+        self._shown = rules.shown_frames
 
     def __len__(self) -> int:
-        return self._count
+        return len(self._slots)
 
     def run(self, commands: Mapping[int, int]) -> Iterator[tuple[int, Reply]]:
+        assert self._child.stdin
+        assert self._child.stdout
         with suppress(OSError):  # The read below reports a dead child.
-            self._commands.write(bytes(commands.get(number, _IDLE) for number in range(self._count)))
-            self._commands.flush()
-        for number in sorted(commands):
-            *outcome, frames, height, width = _HEADER.unpack(self._read(_HEADER.size))
-            screens = np.frombuffer(self._read(frames * height * width), np.uint8)
-            yield number, Reply(screens.reshape(frames, height, width), *outcome)
+            self._child.stdin.write(bytes([commands.get(number, _IDLE) for number in range(len(self))]))
+        if not self._child.stdout.read(1):
+            raise RuntimeError(f"an emulator process ended unexpectedly, with exit code {self._child.wait()}")
+        outcomes, pixels = self._slots["outcome"].tolist(), self._slots["pixels"]
+        for number in commands:
+            size, *outcome = outcomes[number]
+            yield number, Reply(pixels[number, :size].reshape(self._shown, -1, WIDTH), *outcome)
 
     def close(self) -> None:
-        self._child.kill()
-        self._child.wait()
-        self._replies.close()
-        with suppress(OSError):
-            self._commands.close()
+        with self._child:
+            self._child.kill()
 
-    def _read(self, size: int) -> bytearray:
-        data = bytearray(size)
-        if self._replies.readinto(data) != size:  # type: ignore[attr-defined]
-            raise RuntimeError(f"an emulator process ended unexpectedly, with exit code {self._child.wait()}")
-        return data
+
+def _shared_slots(descriptor: int) -> NDArray[np.void]:
+    return np.frombuffer(mmap.mmap(descriptor, 0), _SLOT)
 
 
 def _serve(rules: Rules, seeds: list[int]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # The emulator may print, so the replies get standard output's pipe to themselves.
-    with suppress(OSError), os.fdopen(os.dup(1), "wb") as replies:
-        os.dup2(2, 1)
-        consoles = [Console(rules, seed) for seed in seeds]
-        while commands := sys.stdin.buffer.read(len(consoles)):
-            for console, command in zip(consoles, commands, strict=True):
-                if command != _IDLE:
-                    screens, *outcome = console.run(command)
-                    replies.write(_HEADER.pack(*outcome, *screens.shape) + screens.data)
-                    replies.flush()
+    slots, done = _shared_slots(2), os.dup(1)
+    # Whatever the emulator prints must reach neither the pipe nor the shared memory.
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    consoles = [Console(rules, seed) for seed in seeds]
+    outcomes, pixels = slots["outcome"], slots["pixels"]
+    while commands := sys.stdin.buffer.read(len(consoles)):
+        for number, command in enumerate(commands):
+            if command != _IDLE:
+                screens, *outcome = consoles[number].run(command)
+                outcomes[number], pixels[number, : screens.size] = (screens.size, *outcome), screens.ravel()
+        os.write(done, b".")
 
 
 if __name__ == "__main__":

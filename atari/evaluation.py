@@ -11,7 +11,8 @@ from felice.atari.agent import AtariAgent
 from felice.atari.arcade import Arcade
 from felice.atari.lanes import open_lanes
 
-CONSOLES_PER_LANE = 8
+LANES, CONSOLES_PER_LANE = 4, 4
+"""Fixed, so that a seed plays the same games on any number of cores."""
 _EVALUATION = 1
 """Keeps these games' seeds apart from those of training."""
 
@@ -19,7 +20,7 @@ _EVALUATION = 1
 def evaluate(agent: AtariAgent, report: Callable[[float], None] = lambda score: None) -> list[float]:
     """Return the scores of `agent.config.games` games, and `report` each as it ends."""
     config = agent.config
-    lanes = min(config.workers, config.games)
+    lanes = min(LANES, math.ceil(config.games / CONSOLES_PER_LANE))
     consoles = min(CONSOLES_PER_LANE, math.ceil(config.games / lanes))
     # Each console has its quota beforehand. Taking the first games to end would favour short ones.
     quotas = np.bincount(np.arange(config.games) % (lanes * consoles), minlength=lanes * consoles)

@@ -4,32 +4,50 @@ import threading
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
+from felice.atari.centred_eye import CentredEye
 from felice.atari.config import AtariConfig
 from felice.atari.console import Screens
-from felice.atari.eye import POOLED_FRAMES, Eye, Finder
+from felice.atari.eye import POOLED_FRAMES, REMOVED, Eye, Finder
 from felice.atari.games import PALETTE
+from felice.atari.pixel_eye import PixelEye
 from felice.atari.sprites.matcher import SpriteDetector
-from felice.atari.sprites.sets import load_sprites
+from felice.atari.sprites.sets import load_sprites, shipped_games
 from felice.detection.detector import Detections, Detector
 
-MAX_LABELS = 255
+MAX_LABELS = REMOVED - 1
 
 
-def new_eye(config: AtariConfig, screen: tuple[int, int], detector: Detector | None) -> Eye:
-    """Return the eye that a config asks for. `detector` is used if its matcher is "own"."""
-    if config.input == "pixels":
-        finder = None
-    elif config.matcher == "own":
+def new_eye(config: AtariConfig, opening: NDArray[np.uint8], detector: Detector | None) -> Eye:
+    """Return the eye that a config asks for, given the game's first screen and the user's own detector."""
+    screen = (opening.shape[0], opening.shape[1])
+    if config.input != "objects":
+        finder = None if config.input == "pixels" else _configured_finder(config, detector)
+        return PixelEye(PALETTE, screen, config.frame_size, config.frames == "rgb", finder)
+    finder = _configured_finder(config, detector)
+    if config.matcher == "own":
+        return CentredEye(screen, finder, "player", floor=int(np.bincount(opening.ravel()).argmax()))
+    sprites = load_sprites(config.game)
+    return CentredEye(
+        screen, finder, sprites.player, floor=int((sprites.background == PALETTE).all(1).argmax())
+    )
+
+
+def _configured_finder(config: AtariConfig, detector: Detector | None) -> Finder:
+    if config.matcher == "own":
         if detector is None:
             raise ValueError("matcher 'own' needs your detector; pass it from Python as detector=...")
-        finder = finder_for(detector)
-    elif config.matcher == "exact":
-        finder = sprite_finder(config.game)
-    else:
-        sprites = load_sprites(config.game)
-        finder = finder_for(sprites.template_matcher(config.matcher), sprites.frames)
-    return Eye(PALETTE, screen, config.frame_size, config.frames == "rgb", finder)
+        return finder_for(detector)
+    if config.game not in (games := shipped_games()):
+        raise ValueError(
+            f"Felice has no sprites for {config.game}, only for {', '.join(games)}; "
+            "use --input pixels, or your own detector from Python"
+        )
+    if config.matcher == "exact":
+        return sprite_finder(config.game)
+    sprites = load_sprites(config.game)
+    return finder_for(sprites.template_matcher(config.matcher), sprites.frames)
 
 
 @cache

@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import huber_loss
@@ -13,7 +12,7 @@ from torch.nn.functional import huber_loss
 from felice.atari.config import AtariConfig
 from felice.atari.networks import Network
 from felice.atari.replay import Batch, Replay
-from felice.atari.worker import Worker
+from felice.atari.worker import Worker, of_actions
 
 
 def q_targets(
@@ -31,7 +30,8 @@ def q_targets(
 
 def replay_capacity(config: AtariConfig) -> int:
     """Return the steps that each worker's memory holds; a short run needs no more than it will play."""
-    return min(config.replay_steps, config.steps + config.least_replay_steps) // config.workers
+    playable = config.replay_steps if config.steps is None else config.steps + config.least_replay_steps
+    return min(config.replay_steps, playable) // config.worker_count
 
 
 class QWorker(Worker):
@@ -39,17 +39,17 @@ class QWorker(Worker):
         config, games = self.config, len(self.arcade)
         replay = Replay(replay_capacity(config), self.arcade.eye)
         latest = [replay.start(self.arcade.glance(game)) for game in range(games)]
-        batch_size = math.ceil(config.batch_size / config.workers)
+        batch_size = math.ceil(config.batch_size / config.worker_count)
         target = copy.deepcopy(self.network)
         played = copied = 0
         owed_samples = 0.0
         while True:
             self._play_into(replay, latest)
-            played += games * config.workers
+            played += games * config.worker_count
             if played - copied >= config.target_steps:
                 target.load_state_dict(self.network.state_dict())
                 copied = played
-            if played >= min(config.warmup_steps, config.steps / 10):
+            if played >= config.warmup_steps or self.progress >= 0.1:
                 owed_samples += games * config.samples_per_step
             if owed_samples < batch_size:
                 yield None
@@ -59,13 +59,12 @@ class QWorker(Worker):
 
     def _play_into(self, replay: Replay, latest: list[int]) -> None:
         """Step every game, moving on `latest`, the number of each one's newest glance."""
-        epsilon = np.interp(self.progress, [0, self.config.exploration], [1, self.config.final_epsilon])
-        actions = self.network.act(self.arcade.states(), self.rng, float(epsilon))
+        actions = self.network.act(self.arcade.states(), self.rng, self.epsilon)
         step, ends_return = self.play(actions)
         for game, action in enumerate(actions):
             outcome = (latest[game], action, step.rewards[game], ends_return[game])
             if game in step.scores:
-                replay.follow(*outcome, step.cut_short[game].glance if game in step.cut_short else None)
+                replay.follow(*outcome, step.cut_short[game].glances[-1] if game in step.cut_short else None)
                 latest[game] = replay.start(self.arcade.glance(game))
             else:
                 latest[game] = replay.follow(*outcome, self.arcade.glance(game))
@@ -76,6 +75,5 @@ class QWorker(Worker):
         targets = q_targets(
             batch._replace(rewards=self.scaled(batch.rewards)), self.config.discount, valuing, choosing
         )
-        q_values = self.network(torch.from_numpy(batch.states)).preferences
-        taken = q_values[torch.arange(len(targets)), torch.from_numpy(batch.actions)]
-        return huber_loss(taken, torch.from_numpy(targets).to(taken.device))
+        taken = of_actions(self.network(self.tensor(batch.states)).preferences, self.tensor(batch.actions))
+        return huber_loss(taken, self.tensor(targets))

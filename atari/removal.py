@@ -4,7 +4,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from felice.atari.eye import POOLED_FRAMES, Boxes, Eye, Finder
+from felice.atari.eye import POOLED_FRAMES, REMOVED, Boxes, Eye, Finder, Glance
 from felice.detection.detector import Detections
 
 LEAST_OVERLAP = 0.2
@@ -21,23 +21,34 @@ def states_without(
     An object leaves its channel, and is painted over in every frame. `tracker`, which is the eye's own
     finder if it has one, says where it was before. A box that the tracker does not know stays in place.
     """
-    boxes = eye.pack(objects)
+    boxes, glances = eye.pack(objects), [eye.glance(screens) for screens in steps]
+    pooled = np.ascontiguousarray(steps[:, -POOLED_FRAMES:])
     known = eye.pack(tracker.find(steps[-1])) if tracker else boxes[:0]
     same = _same_objects(boxes, known)
+    tracked = same >= 0
+
     places = np.repeat(boxes[:, None], POOLED_FRAMES * len(steps), axis=1)
     if tracker:
-        places[same >= 0] = _follow(eye, steps, known, tracker)[same[same >= 0]]
-    glances = [eye.glance(screens) for screens in steps]
-    drawn = glances[-1].boxes
+        seen = [eye.pack(tracker.find(screen[None])) for pair in pooled for screen in pair]
+        for t, indices in enumerate(_follow(known, seen)):
+            # Index -1 takes the added empty box: the object is not drawn in that frame.
+            places[tracked, t] = np.pad(seen[t], ((0, 1), (0, 0)))[indices[same[tracked]]]
+    marks = []
+    for glance, indices in zip(glances, _follow(known, [glance.boxes for glance in glances]), strict=True):
+        gone = _centred_in(glance.boxes, boxes)
+        gone[tracked] = indices[same[tracked], None] == np.arange(len(glance.boxes))
+        marks.append(np.repeat(glance.boxes[None], len(boxes), axis=0))
+        marks[-1][gone, 4] += REMOVED
 
     states = np.empty((1 + len(boxes), *eye.shape), np.uint8)
-    eye.compose([glance.frame for glance in glances], drawn, states[0])
-    for box, match, track, state in zip(boxes, same, places, states[1:], strict=True):
-        frames = [glance.frame.copy() for glance in glances]
-        for screens, pair, frame in zip(steps, np.split(track, len(steps)), frames, strict=True):
-            eye.shrink(*_painted_over(screens[-POOLED_FRAMES:], pair), frame)
-        gone = np.arange(len(drawn)) == match if match >= 0 else _centred_in(drawn, box)
-        eye.compose(frames, drawn[~gone], state)
+    eye.compose(glances, states[0])
+    for index, pairs in enumerate(places.reshape(len(boxes), len(steps), POOLED_FRAMES, 5)):
+        edited = [
+            Glance(glance.frame.copy(), mark[index]) for glance, mark in zip(glances, marks, strict=True)
+        ]
+        for screens, pair, glance in zip(pooled, pairs, edited, strict=True):
+            eye.shrink(*_painted_over(screens, pair), glance.frame)
+        eye.compose(edited, states[1 + index])
     return states
 
 
@@ -45,9 +56,10 @@ def _centres(boxes: Boxes) -> NDArray[np.float64]:
     return boxes[:, :2] / 2 + boxes[:, 2:4] / 2
 
 
-def _centred_in(boxes: Boxes, area: NDArray[np.uint8]) -> NDArray[np.bool_]:
+def _centred_in(boxes: Boxes, areas: Boxes) -> NDArray[np.bool_]:
+    """Return [areas, boxes]."""
     centres = _centres(boxes)
-    return np.asarray(((centres >= area[:2]) & (centres < area[2:4])).all(1))
+    return np.asarray(((centres >= areas[:, None, :2]) & (centres < areas[:, None, 2:4])).all(2))
 
 
 def _same_objects(boxes: Boxes, known: Boxes) -> NDArray[np.int64]:
@@ -63,12 +75,10 @@ def _same_objects(boxes: Boxes, known: Boxes) -> NDArray[np.int64]:
     return np.where(overlap.max(1) >= LEAST_OVERLAP, best, -1)
 
 
-def _follow(eye: Eye, steps: NDArray[np.uint8], boxes: Boxes, tracker: Finder) -> NDArray[np.uint8]:
-    """Return [objects, frames, 5]: where each object is in each frame, or an empty box if it is not drawn."""
-    screens = steps[:, -POOLED_FRAMES:].reshape(-1, *eye.screen)
-    tracks, latest = np.zeros((len(boxes), len(screens), 5), np.uint8), boxes.copy()
-    for t in reversed(range(len(screens))):
-        found = eye.pack(tracker.find(screens[t : t + 1]))
+def _follow(boxes: Boxes, sightings: list[Boxes]) -> NDArray[np.int64]:
+    """Trace the newest objects back in time. Return [times, objects] indices into `sightings`, or -1."""
+    tracks, latest = np.full((len(sightings), len(boxes)), -1), boxes.copy()
+    for track, found in zip(tracks[::-1], sightings[::-1], strict=True):
         if len(found) and len(boxes):
             (x, y), (found_x, found_y) = _centres(latest).T, _centres(found).T
             distance = np.maximum(abs(x[:, None] - found_x), abs(y[:, None] - found_y))
@@ -76,7 +86,7 @@ def _follow(eye: Eye, steps: NDArray[np.uint8], boxes: Boxes, tracker: Finder) -
             nearest = distance.argmin(1)
             # Each must be the other's nearest, or a hidden pellet would claim its neighbour.
             seen = (distance.min(1) <= REACH) & (distance.min(1) == distance.min(0)[nearest])
-            tracks[seen, t] = latest[seen] = found[nearest[seen]]
+            track[seen], latest[seen] = nearest[seen], found[nearest[seen]]
     return tracks
 
 

@@ -130,12 +130,11 @@ class Replay:
 
     def _states(self, numbers: NDArray[np.int64]) -> NDArray[np.uint8]:
         states = np.empty((len(numbers), *self._eye.shape), np.uint8)
-        steps, stacks = self._at(numbers), self._stacks(numbers) % len(self._steps)
-        starts = steps["first_box"] % len(self._boxes)
-        for state, stack, start, count in zip(states, stacks.tolist(), starts, steps["boxes"], strict=True):
-            self._eye.compose(
-                [self._frames[slot] for slot in stack], self._boxes[start : start + count], state
-            )
+        slots = self._stacks(numbers) % len(self._steps)
+        starts = self._steps["first_box"][slots] % len(self._boxes)
+        places = np.stack([slots, starts, starts + self._steps["boxes"][slots]], axis=2).tolist()
+        for state, stack in zip(states, places, strict=True):
+            self._eye.compose([Glance(self._frames[slot], self._boxes[i:j]) for slot, i, j in stack], state)
         return states
 
 

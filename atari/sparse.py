@@ -1,4 +1,4 @@
-"""A network's first convolution, computed only where a state differs from the background.
+"""A network's first layer, computed only where a state differs from the background.
 
 An Atari screen is mostly still and object channels are mostly empty, so this does a few percent of the
 dense layer's work, straight from the bytes.
@@ -131,3 +131,42 @@ def _accumulate(
                     read, write = (cell, tap) if backward else (tap, cell)
                     for i in range(np.uint64(run)):
                         target[write + i] += change * source[read + i]
+
+
+def sparse_product(states: Tensor, weight: Tensor) -> Tensor:
+    """Return `states / 255 @ weight` for [n, inputs] uint8 states on the CPU."""
+    output: Tensor = _Product.apply(states.contiguous(), weight)
+    return output
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, states: Tensor, weight: Tensor) -> Tensor:
+        output = torch.zeros(len(states), weight.shape[1])
+        ctx.states, ctx.shape = states.numpy(), weight.shape
+        _add_rows(ctx.states, weight.detach().numpy(), output.numpy(), False)
+        return output
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        weight = torch.zeros(ctx.shape)
+        _add_rows(ctx.states, gradients[0].contiguous().numpy(), weight.numpy(), True)
+        return None, weight
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _add_rows(
+    states: NDArray[np.uint8], source: NDArray[np.float32], target: NDArray[np.float32], backward: bool
+) -> None:
+    """Add each active input's row of weights to its sample's output, or going backward, the reverse."""
+    active = np.empty(states.shape[1], np.uint64)
+    for sample in range(len(states)):
+        count = np.uint64(0)
+        for index in range(states.shape[1]):
+            active[count] = index
+            count += np.uint64(states[sample, index] > 0)
+        for index in active[:count]:
+            amount = np.float32(states[sample, index] / 255)
+            read, write = (np.uint64(sample), index) if backward else (index, np.uint64(sample))
+            for unit in range(source.shape[1]):
+                target[write, unit] += amount * source[read, unit]

@@ -17,16 +17,24 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from felice.atari.actor_critic import ActorCriticWorker
 from felice.atari.agent import AtariAgent
 from felice.atari.evaluation import evaluate
 from felice.atari.lanes import open_lanes
+from felice.atari.optimiser import Optimiser
 from felice.atari.q_learning import QWorker, replay_capacity
 from felice.atari.replay import replay_bytes
+from felice.atari.rollouts import ActorCriticWorker, PpoWorker, QLambdaWorker
 from felice.atari.worker import Tally, Worker
 
-ROW_STEPS = 500
+WORKERS: dict[str, type[Worker]] = {
+    **dict.fromkeys(("dqn", "ddqn", "dueling"), QWorker),
+    **dict.fromkeys(("a2c", "a3c"), ActorCriticWorker),
+    "qlambda": QLambdaWorker,
+    "ppo": PpoWorker,
+}
 RECENT_GAMES = 50
+ROWS = 500
+"""Rows of metrics in a run, unless it needs more for its checkpoints and evaluations."""
 _TRAINING = 0
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -35,64 +43,57 @@ Gradient = tuple[float, Sequence[Tensor]]
 
 
 class Trainer:
-    """Trains an agent for its config's steps. It can be stopped, saved and restored between rows."""
+    """Trains an agent for its config's budget. It can be stopped, saved and restored between rows."""
 
     def __init__(self, agent: AtariAgent) -> None:
         _check_memory(agent)
         self.agent, self.config = agent, agent.config
+        self.optimiser = Optimiser(agent.network, self.config.max_gradient_norm)
         self.steps = self.games = 0
         self.seconds = 0.0
         self._asynchronous = self.config.algo == "a3c"
         self._bf16 = self.config.bf16 and has_bf16(agent.network.device)
-        self._parameters = list(agent.network.parameters())
-        self._optimizer = torch.optim.Adam(self._parameters, eps=1e-6, fused=True)
         self._recent_scores: deque[float] = deque(maxlen=RECENT_GAMES)
         self._reward_sizes: set[float] = set()
         self._losses: list[float] = []
 
     @property
     def progress(self) -> float:
-        return min(self.steps / self.config.steps, 1.0)
+        """The share that is spent of the steps or of the minutes, whichever is larger."""
+        steps, minutes = self.config.steps or np.inf, self.config.minutes or np.inf
+        return min(max(self.steps / steps, self.seconds / 60 / minutes), 1.0)
 
     def learn(self) -> Generator[dict[str, float], None, None]:
         if self.progress == 1:
             return
         config, network = self.config, self.agent.network
-        rngs = np.random.default_rng([config.seed, _TRAINING, self.steps]).spawn(config.workers)
-        with open_lanes(self.agent, config.games_per_worker, rngs) as (pool, arcades):
-            kind = QWorker if config.uses_replay else ActorCriticWorker
+        rngs = np.random.default_rng([config.seed, _TRAINING, self.steps]).spawn(config.worker_count)
+        with open_lanes(self.agent, config.games_per_worker, rngs, self._asynchronous) as (pool, arcades):
             workers = [
-                kind(config, copy.deepcopy(network) if self._asynchronous else network, arcade, rng)
-                for arcade, rng in zip(arcades, rngs, strict=True)
+                WORKERS[config.algo](config, copy.deepcopy(network) if self._asynchronous else network, *lane)
+                for lane in zip(arcades, rngs, strict=True)
             ]
-            # Compile the first layer before the clock starts.
-            pool.submit(lambda: network(network.background[None]).values.sum().backward()).result()
-            logged, clock = self.steps, time.perf_counter()
+            # Compile the kernels before the clock starts.
+            pool.submit(
+                lambda: network(workers[0].tensor(arcades[0].states())).values.sum().backward()
+            ).result()
+            marks, clock = self._marks(), time.perf_counter()
             for _ in self._updates(pool, workers):
-                if self.steps - logged >= ROW_STEPS or self.progress == 1:
-                    self.seconds += time.perf_counter() - clock
-                    yield self._row(logged)
-                    logged, clock = self.steps, time.perf_counter()
+                self.seconds += time.perf_counter() - clock
+                if (reached := self._marks()) != marks:
+                    yield self._row(evaluating=reached[0] > marks[0])
+                marks, clock = reached, time.perf_counter()
 
     def state(self) -> tuple[Arrays, dict[str, Any]]:
         """Return the weights, Adam's moments and the counts. The games and any replay memory start afresh."""
         arrays, facts = self.agent.weights()
-        for index, moments in self._optimizer.state_dict()["state"].items():
-            arrays |= {f"adam/{index}/{name}": value.cpu().numpy() for name, value in moments.items()}
-        counts = {"steps": self.steps, "games": self.games, "seconds": self.seconds}
-        return arrays, {**facts, **counts, "scores": [*self._recent_scores], "rewards": [*self._reward_sizes]}
+        facts |= {"steps": self.steps, "games": self.games, "seconds": self.seconds}
+        facts |= {"scores": list(self._recent_scores), "rewards": sorted(self._reward_sizes)}
+        return arrays | self.optimiser.moments(), facts
 
     def restore(self, arrays: Arrays, facts: Mapping[str, Any]) -> None:
         self.agent.load_weights(arrays, facts)
-        for key, array in arrays.items():
-            if key.startswith("adam/"):
-                _, index, name = key.split("/")
-                parameter, saved = self._parameters[int(index)], torch.tensor(array)
-                # Fused Adam reads a moment in its parameter's memory order.
-                moment = (
-                    saved.to(parameter.device) if name == "step" else torch.empty_like(parameter).copy_(saved)
-                )
-                self._optimizer.state[parameter][name] = moment
+        self.optimiser.load_moments(arrays)
         self.steps, self.games, self.seconds = facts["steps"], facts["games"], facts["seconds"]
         self._recent_scores.extend(facts["scores"])
         self._reward_sizes = set(facts["rewards"])
@@ -103,14 +104,10 @@ class Trainer:
         while self.progress < 1:
             for worker in workers:
                 if worker not in busy:
-                    worker.progress, worker.tally = (
-                        self.progress,
-                        Tally(reward_sizes=self._reward_sizes.copy()),
-                    )
+                    worker.progress = self.progress
+                    worker.tally = Tally(reward_sizes=self._reward_sizes.copy())
                     busy[worker] = pool.submit(self._gradient, worker, losses[worker])
-            done = wait(
-                busy.values(), return_when=FIRST_COMPLETED if self._asynchronous else ALL_COMPLETED
-            ).done
+            done, _ = wait(busy.values(), None, FIRST_COMPLETED if self._asynchronous else ALL_COMPLETED)
             finished = [worker for worker in busy if busy[worker] in done]
             if gradients := [gradient for worker in finished if (gradient := busy.pop(worker).result())]:
                 pool.submit(self._update, gradients, finished).result()
@@ -122,27 +119,14 @@ class Trainer:
         # Autocast's cache would hand the update a copy of the weights that was made without gradients.
         with torch.autocast(worker.network.device.type, torch.bfloat16, self._bf16, cache_enabled=False):
             loss = next(losses)
-        return (
-            None if loss is None else (loss.item(), torch.autograd.grad(loss, [*worker.network.parameters()]))
-        )
+        if loss is None:
+            return None
+        return loss.item(), torch.autograd.grad(loss, list(worker.network.parameters()))
 
-    @torch.no_grad()
     def _update(self, gradients: list[Gradient], workers: list[Worker]) -> None:
-        for parameter, *shares in zip(
-            self._parameters, *(gradient for _, gradient in gradients), strict=True
-        ):
-            parameter.grad = _in_order_of(parameter, shares[0])
-            for share in shares[1:]:
-                parameter.grad += share
-        # Adam ignores a constant factor, so the sum serves for the mean.
-        norm = torch.nn.utils.clip_grad_norm_(
-            self._parameters, self.config.max_gradient_norm * len(gradients)
-        )
-        if not norm.isfinite():
-            raise RuntimeError("learning diverged: a gradient is not finite. Try a lower --learning-rate")
-        self._optimizer.param_groups[0]["lr"] = self.config.learning_rate * (1 - self.progress)
-        self._optimizer.step()
-        self._losses += [loss for loss, _ in gradients]
+        losses, shares = zip(*gradients, strict=True)
+        self.optimiser.step(shares, self.config.learning_rate * (1 - self.progress))
+        self._losses += losses
         if self._asynchronous:
             for worker in workers:
                 worker.network.load_state_dict(self.agent.network.state_dict())
@@ -153,14 +137,22 @@ class Trainer:
         self._recent_scores.extend(tally.scores)
         self._reward_sizes |= tally.reward_sizes
 
-    def _row(self, steps_before: int) -> dict[str, float]:
+    def _marks(self) -> tuple[float, float, float]:
+        """Count the evaluations, the rows and the spans of five seconds that are due so far."""
+        return (
+            self.steps // (self.config.eval_every_steps or np.inf),
+            int(self.progress * ROWS),
+            self.seconds // 5,
+        )
+
+    def _row(self, evaluating: bool) -> dict[str, float]:
         row = {"steps": self.steps, "games": self.games, "steps_per_second": self.steps / self.seconds}
         if self._recent_scores:
             row["score"] = float(np.mean(self._recent_scores))
         if self._losses:
             row["loss"] = float(np.mean(self._losses))
             self._losses.clear()
-        if (every := self.config.eval_every_steps) and self.steps // every > steps_before // every:
+        if evaluating:
             row["eval_score"] = float(np.mean(evaluate(self.agent)))
         return row
 
@@ -172,17 +164,10 @@ def has_bf16(device: torch.device) -> bool:
     return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 
-def _in_order_of(parameter: Tensor, gradient: Tensor) -> Tensor:
-    """Lay a gradient out in memory as its parameter is, which fused Adam takes for granted."""
-    return (
-        gradient if gradient.stride() == parameter.stride() else torch.empty_like(parameter).copy_(gradient)
-    )
-
-
 def _check_memory(agent: AtariAgent) -> None:
-    config = agent.config
+    config, free = agent.config, psutil.virtual_memory().available
     if config.uses_replay:
-        steps, free = replay_capacity(config) * config.workers, psutil.virtual_memory().available
+        steps = replay_capacity(config) * config.worker_count
         if (needed := replay_bytes(steps, agent.eye)) > free:
             raise ValueError(
                 f"a replay memory of {steps:,} steps needs {needed / 1e9:,.1f} GB, "

@@ -3,8 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -31,6 +33,11 @@ def scale_rewards(rewards: NDArray[np.float32], sizes: set[float], scaling: Scal
     return np.copysign(np.sqrt(np.abs(rewards) / np.float32(min(sizes, default=1))), rewards)
 
 
+def of_actions(table: Tensor, actions: Tensor) -> Tensor:
+    """Return each row's entry for its action."""
+    return table.gather(1, actions[:, None])[:, 0]
+
+
 class Worker(ABC):
     """Plays some games and says what to learn from them. The trainer updates `progress` and `tally`."""
 
@@ -44,6 +51,14 @@ class Worker(ABC):
     @abstractmethod
     def losses(self) -> Iterator[Tensor | None]:
         """Yield a loss for each update, forever, or None after play that needs no update."""
+
+    @property
+    def epsilon(self) -> float:
+        """A Q-learner's chance of a random action."""
+        return float(np.interp(self.progress, [0, self.config.exploration], [1, self.config.final_epsilon]))
+
+    def tensor(self, array: NDArray[Any]) -> Tensor:
+        return torch.from_numpy(array).to(self.network.device)
 
     def play(self, actions: NDArray[np.int64]) -> tuple[Step, NDArray[np.bool_]]:
         """Step every game. Also return where that ended the return."""

@@ -45,10 +45,10 @@ class ObjectChannels(gymnasium.Wrapper[State, Any, Any, Any], gymnasium.utils.Re
                 f"ObjectChannels skips frames itself; make the env with frameskip=1, not {atari._frameskip}"
             )
         self._ale = atari.ale
-        settings: dict[str, Any] = {"game": atari._game, "frames": frames, "frame_size": frame_size}
+        settings: dict[str, Any] = {"input": "pixels+objects", "frames": frames, "frame_size": frame_size}
         self._eye = new_eye(
-            AtariConfig(**settings, matcher="exact" if detector is None else "own"),
-            self._ale.getScreenDims(),
+            AtariConfig(game=atari._game, **settings, matcher="exact" if detector is None else "own"),
+            self._ale.getScreen(),
             detector,
         )
         self._history: History | None = None

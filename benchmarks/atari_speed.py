@@ -22,7 +22,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFram
 import felice
 from felice.atari.config import AtariConfig
 
-GAMES = AtariConfig.workers * AtariConfig.games_per_worker
+GAMES = AtariConfig.parallel_games
 BATCH = AtariConfig.batch_size
 STEPS = {"dqn": 384, "a2c": 2400}
 # For each learner: the peer's own defaults, then Felice's shape of batch.

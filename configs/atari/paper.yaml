@@ -1,5 +1,6 @@
 # Li, Sycara and Iyer (2017), section 5.2. Add --algo and --input for each of their eight agents.
 algo: ddqn
+input: pixels+objects
 network: paper
 frames: rgb
 subtract_background: false
@@ -13,6 +14,7 @@ max_gradient_norm: 10
 batch_size: 32
 samples_per_step: 8
 return_steps: 1
+replay_steps: 200_000
 warmup_steps: 50_000
 target_steps: 10_000
 final_epsilon: 0.1

@@ -10,8 +10,8 @@ from PIL import Image as Pillow
 from PIL import ImageDraw, ImageFont
 
 from felice.atari.agent import AtariAgent, Moment
-from felice.atari.eye import LUMA
 from felice.atari.games import PALETTE
+from felice.atari.pixel_eye import LUMA
 from felice.atari.saliency import ObjectSaliency, object_saliency, pixel_saliency
 from felice.detection.detector import Detector, Image
 
@@ -41,15 +41,18 @@ def draw_explanations(moment: Moment, explanations: Sequence[Explanation]) -> Im
         title = f"{agent.config.agent_name}: {agent.actions[objects.action]}"
         largest = np.abs(objects.weights).max(initial=0)
         panels += [
-            _titled(_pixel_map(faint, pixels), title, f"pixel saliency; value {objects.value:.3g}"),
+            _titled(
+                _pixel_map(faint, agent.eye.on_screen(np.abs(pixels), agent.glances(moment))),
+                title,
+                f"pixel saliency; value {objects.value:.3g}",
+            ),
             _titled(_object_map(faint, objects), title, f"objects: blue good, red bad, up to {largest:.2g}"),
         ]
     return np.hstack(panels)
 
 
-def _pixel_map(faint: NDArray[np.float64], gradient: NDArray[np.float32]) -> Image:
+def _pixel_map(faint: NDArray[np.float64], size: NDArray[np.float32]) -> Image:
     """Show each pixel's largest gradient over the channels, as Simonyan et al. do."""
-    size = np.abs(gradient).max(0)
     heat = Pillow.fromarray(size / (size.max() or 1)).resize(faint.shape[1::-1], Pillow.Resampling.BILINEAR)
     return np.asarray(np.maximum(faint, 255 * colormaps["inferno"](np.asarray(heat))[..., :3]), np.uint8)
 

@@ -42,7 +42,7 @@ def atari_train(
         settings["matcher"] = "own"
     checked = load_config(AtariConfig, "atari", preset, config, settings)
     trainer = Trainer(new_agent(checked, detector))
-    with RunFolder.create(out, COMMAND, checked) as folder:
+    with RunFolder.create(out, COMMAND, trainer.config) as folder:
         return _finish(folder, trainer, started)
 
 

@@ -1,17 +1,20 @@
 import threading
+from itertools import count, product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
 from felice.atari import trainer as trainer_module
-from felice.atari.actor_critic import ActorCriticWorker, Rollout, actor_critic_loss, n_step_returns
 from felice.atari.arcade import Arcade
 from felice.atari.console import Reply
 from felice.atari.evaluation import confidence_interval, evaluate
 from felice.atari.networks import Outputs
+from felice.atari.optimiser import Optimiser
 from felice.atari.q_learning import q_targets
 from felice.atari.replay import Batch
+from felice.atari.rollouts import ActorCriticWorker, Rollout, actor_critic_loss, clipped_gains, lambda_returns
 from felice.atari.trainer import Trainer
 from felice.atari.worker import scale_rewards
 from tests.atari.toy import CueGame, EndlessGame, LocalConsoles, ToyAgent, blank
@@ -22,21 +25,36 @@ def train(agent):
     return trainer, list(trainer.learn())
 
 
-@pytest.mark.parametrize("input_kind", ["pixels", "pixels+objects"])
-@pytest.mark.parametrize("algo", ["dqn", "ddqn", "dueling", "a3c"])
-def test_each_of_the_papers_eight_agents_finds_the_optimum(algo, input_kind):
-    steps = 2400 if algo == "a3c" else 600
-    settings = {"return_steps": 1, "rollout_steps": 2, "learning_rate": 1e-3, "eval_epsilon": 1e-9}
-    agent = ToyAgent(algo=algo, input=input_kind, steps=steps, games=20, **settings)
+PAPERS_EIGHT = list(product(["dqn", "ddqn", "dueling", "a3c"], ["pixels", "pixels+objects"]))
+
+
+@pytest.mark.parametrize(
+    ("algo", "kind"),
+    [
+        *PAPERS_EIGHT,
+        *product(["qlambda", "ppo"], ["pixels", "pixels+objects", "objects"]),
+        ("ddqn", "objects"),
+    ],
+)
+def test_each_agent_finds_the_optimum(algo, kind):
+    settings = {
+        "return_steps": 1,
+        "rollout_steps": 2,
+        "minibatches": 1,
+        "learning_rate": 2e-3,
+        "eval_epsilon": 1e-9,
+    }
+    steps = {"a3c": 1600, "ppo": 2000}.get(algo, 500)
+    agent = ToyAgent(algo=algo, input=kind, steps=steps, games=20, exploration=0.5, **settings)
     assert np.mean(evaluate(agent)) < 8
 
     train(agent)
 
     # A policy is sampled, so it may slip now and then.
-    assert np.mean(evaluate(agent)) >= (9 if algo == "a3c" else 10)
+    assert np.mean(evaluate(agent)) >= (9 if agent.network.is_policy else 10)
 
 
-@pytest.mark.parametrize("algo", ["ddqn", "a2c"])
+@pytest.mark.parametrize("algo", ["ddqn", "a2c", "qlambda"])
 def test_a_time_limit_is_bootstrapped_through(algo):
     """The value is 1 / (1 - 0.5). Ending the return at the limit would give 1.25."""
     agent = ToyAgent(EndlessGame, algo=algo, input="pixels", discount=0.5, steps=800, rollout_steps=1)
@@ -70,21 +88,44 @@ def test_double_q_chooses_with_one_network_and_values_with_the_other():
     assert q_targets(batch, 0.5, target, online).tolist() == [1 + 1 + 0.25 * 4, 1 + 0.5 * 4, 3]
 
 
-def test_returns_do_not_leak_from_the_next_game():
-    rollout = Rollout(None, np.array([[1.0], [2.0], [100.0]]), np.array([[True], [False], [True]]))
+@pytest.mark.parametrize(("decay", "first"), [(1, 1 + 0.5 * 2), (0, 1 + 0.5 * 6), (0.25, 1 + 0.5 * 5)])
+def test_returns_blend_by_lambda_and_do_not_leak_from_the_next_game(decay, first):
+    values, rewards = np.array([[9.0], [6.0], [9.0]]), np.array([[1.0], [2.0], [100.0]])
+    rollout = Rollout(None, values, None, rewards, np.array([[True], [False], [True]]))
 
-    assert n_step_returns(rollout, np.array([8.0]), 0.5).tolist() == [[1 + 0.5 * 2], [2], [104]]
+    assert lambda_returns(rollout, np.array([8.0]), 0.5, decay).tolist() == [[first], [2], [104]]
 
 
-def test_the_actor_does_not_train_the_critic():
-    outputs = Outputs(torch.zeros(1, 2, requires_grad=True), torch.ones(1, requires_grad=True))
+def test_the_actor_critic_loss_weighs_its_three_terms():
+    outputs = Outputs(torch.zeros(1, 2), torch.ones(1))
 
-    loss = actor_critic_loss(outputs, torch.tensor([0]), torch.tensor([3.0]), 0.25, 0.5)
-    loss.backward()
+    loss = actor_critic_loss(torch.tensor([5.0]), outputs, torch.tensor([3.0]), 0.25, 0.5)
 
-    assert loss.item() == pytest.approx(2 * np.log(2) + 0.25 * 4 - 0.5 * np.log(2))
-    assert outputs.values.grad.tolist() == [-1]
-    assert outputs.preferences.grad.tolist() == [[-1, 1]]
+    assert loss.item() == pytest.approx(-5 + 0.25 * 4 - 0.5 * np.log(2))
+
+
+def test_ppo_clips_gains_but_never_losses():
+    gains = clipped_gains(torch.tensor([2, 2, 0.5, 0.5]), torch.tensor([1.0, -1, 1, -1]), 0.25)
+
+    assert gains.tolist() == [1.25, -2, 0.5, -0.75]
+
+
+@pytest.mark.parametrize(("longest", "expected"), [(100, [3, 4]), (1, [0.6, 0.8])])
+def test_workers_gradients_are_averaged_then_shortened(longest, expected):
+    layer = torch.nn.Linear(2, 1, bias=False)
+
+    Optimiser(layer, longest).step([[torch.tensor([[6.0, 0]])], [torch.tensor([[0, 8.0]])]], 0.1)
+
+    assert layer.weight.grad[0].tolist() == pytest.approx(expected)
+
+
+def test_minutes_bound_learning_and_schedules_follow_them(monkeypatch):
+    ticks = count()
+    monkeypatch.setattr(trainer_module, "time", SimpleNamespace(perf_counter=lambda: 6 * next(ticks)))
+    trainer = Trainer(ToyAgent(minutes=1))
+
+    assert [trainer.progress for _ in trainer.learn()] == pytest.approx(np.arange(1, 11) / 10)
+    assert trainer.steps == 10 * 5 * 16
 
 
 @pytest.mark.parametrize(
@@ -97,7 +138,7 @@ def test_rewards_are_scaled_by_all_that_were_seen(scaling, expected):
     assert scale_rewards(rewards, {10, 40, 250, 1000}, scaling) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("algo", ["dqn", "a2c"])
+@pytest.mark.parametrize("algo", ["dqn", "a2c", "qlambda"])
 def test_a_seed_repeats_its_run(algo):
     first, again, other = (
         train(ToyAgent(algo=algo, steps=160, seed=seed))[0].state()[0] for seed in (1, 1, 2)
@@ -124,7 +165,7 @@ def test_a3c_learns_on_while_one_worker_is_stuck():
     before = trainer.agent.network.head.bias.clone()
     rows = trainer.learn()
 
-    assert next(rows)["steps"] == 200
+    assert [row["steps"] for row, _ in zip(rows, range(2), strict=False)] == [40, 80]
     assert not torch.equal(trainer.agent.network.head.bias, before)
     released.set()
     rows.close()
@@ -148,17 +189,16 @@ def test_a_restored_trainer_takes_the_same_next_step():
     assert restored.state()[1] == trainer.state()[1]
 
     for each in (trainer, restored):
-        each.steps = 0
-        each._update([(0.0, [torch.ones(weight.shape) for weight in each.agent.network.parameters()])], [])
+        each.optimiser.step([[torch.ones(weight.shape) for weight in each.agent.network.parameters()]], 0.1)
 
     expected, actual = trainer.state()[0], restored.state()[0]
     assert all(np.array_equal(expected[name], actual[name]) for name in expected)
 
 
 def test_periodic_evaluations_join_the_metrics():
-    rows = train(ToyAgent(steps=1200, eval_every_steps=1000, games=2))[1]
+    rows = train(ToyAgent(steps=400, eval_every_steps=150, games=2))[1]
 
-    assert [row["steps"] for row in rows if "eval_score" in row] == [1120]
+    assert [row["steps"] for row in rows if "eval_score" in row] == [160, 320]
 
 
 @pytest.mark.parametrize("algo", ["dqn", "a2c"])

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from felice.atari.config import AtariConfig
 from felice.atari.networks import Network
 
 
@@ -9,18 +10,21 @@ def network_and_states(architecture, algo="dqn", side=52, changed=0.1):
     rng = np.random.default_rng(0)
     background, noise = rng.integers(256, size=(2, 3, 5, side, side), dtype=np.uint8)
     states = np.where(rng.random(noise.shape) < changed, noise, background[0])
-    return Network(architecture, algo, background[0], 4, seed=0), torch.from_numpy(states)
+    return Network(
+        AtariConfig(game="Pong", network=architecture, algo=algo), background[0], 4
+    ), torch.from_numpy(states)
 
 
 @pytest.mark.parametrize("changed", [0, 0.02, 1])
-@pytest.mark.parametrize("architecture", ["nature", "paper"])
+@pytest.mark.parametrize("architecture", ["nature", "paper", "dense"])
 def test_the_sparse_first_layer_equals_pytorchs_in_value_and_gradient(architecture, changed):
     network, states = network_and_states(architecture, changed=changed)
-    torch.nn.init.normal_(network.first.bias, std=0.1, generator=torch.Generator().manual_seed(0))
+    for bias in (weight for weight in network.parameters() if weight.dim() == 1):
+        torch.nn.init.normal_(bias, std=0.1, generator=torch.Generator().manual_seed(0))
     results = []
     for given in (states, states.float()):
         q_values = network(given).preferences
-        results.append((q_values, *torch.autograd.grad(q_values.sum(), list(network.first.parameters()))))
+        results.append((q_values, *torch.autograd.grad(q_values.sum(), list(network.body.parameters()))))
 
     for sparse, dense in zip(*results, strict=True):
         assert (sparse - dense).norm() <= 1e-4 * dense.norm()
@@ -53,7 +57,7 @@ def test_a_policy_is_sampled_by_its_probabilities():
     with torch.no_grad():
         network.head.bias[:4] = torch.tensor([0.7, 0.2, 0.1, 1e-9]).log()
 
-    actions = network.act(states.numpy().repeat(500, 0), np.random.default_rng(0))
+    actions = network.act(states.numpy().repeat(500, 0), np.random.default_rng(0), 0)
 
     assert np.bincount(actions, minlength=4) / 1500 == pytest.approx([0.7, 0.2, 0.1, 0], abs=0.04)
 

@@ -11,13 +11,14 @@ from felice.atari.agent import new_agent
 from felice.atari.arcade import Arcade
 from felice.atari.config import AtariConfig
 from felice.atari.console import RESET, Console, ConsoleProcess, Rules
-from felice.atari.eye import Eye
+from felice.atari.eye import Glance
 from felice.atari.finders import finder_for
 from felice.atari.games import PALETTE
+from felice.atari.pixel_eye import PixelEye
 from felice.detection.detector import Detections
 from tests.atari.toy import LocalConsoles, toy_eye
 
-PIXELS = Eye(PALETTE, (210, 160), 84, False, None)
+PIXELS = PixelEye(PALETTE, (210, 160), 84, False, None)
 
 
 def test_a_step_is_four_frames():
@@ -88,7 +89,7 @@ def test_frames_are_the_area_average_of_the_brighter_of_two_screens(rgb, screen,
     ]
     expected = np.atleast_3d(cv2.resize(np.maximum(*pictures), (side, side), interpolation=cv2.INTER_AREA))
 
-    frame = Eye(PALETTE, screen, side, rgb, None).glance(screens).frame
+    frame = PixelEye(PALETTE, screen, side, rgb, None).glance(screens).frame
 
     assert np.abs(frame.transpose(1, 2, 0).astype(int) - expected).max() <= 1
 
@@ -97,7 +98,7 @@ def test_a_channel_marks_its_kinds_boxes_cut_to_the_screen():
     eye = toy_eye()
     boxes = eye.pack(Detections.ranked([[2, 4, 3, 1], [-2, 34, 4, 9], [50, 0, 4, 4]], [0, 1, 1], [1, 1, 1]))
 
-    state = eye.compose([np.full(eye.frame_shape, age, np.uint8) for age in range(4)], boxes)
+    state = eye.state([Glance(np.full(eye.frame_shape, age, np.uint8), boxes) for age in range(4)])
 
     assert state[:4, 0, 0].tolist() == [0, 1, 2, 3]
     assert np.argwhere(state[4] == 255).tolist() == [[4, 2], [4, 3], [4, 4]]
@@ -105,7 +106,7 @@ def test_a_channel_marks_its_kinds_boxes_cut_to_the_screen():
 
 
 def test_bullets_reach_the_agent_in_space_invaders():
-    agent = new_agent(AtariConfig(game="SpaceInvaders"))
+    agent = new_agent(AtariConfig(game="SpaceInvaders", input="pixels+objects"))
     channels = [4 + index for index, label in enumerate(agent.eye.labels) if "bullet" in label]
     firing = [agent.actions.index("FIRE")] * 120
 
@@ -114,8 +115,9 @@ def test_bullets_reach_the_agent_in_space_invaders():
     assert np.mean(shown) > 0.8
 
 
-def test_play_and_training_see_the_same_states():
-    agent = new_agent(AtariConfig(game="MsPacman", sticky_actions=0))
+@pytest.mark.parametrize("kind", ["pixels+objects", "objects"])
+def test_play_and_training_see_the_same_states(kind):
+    agent = new_agent(AtariConfig(game="MsPacman", input=kind, sticky_actions=0))
     with closing(agent.open_consoles(1, np.random.default_rng(0))) as consoles:
         arcade = Arcade(consoles, agent.eye)
         for moment in agent.play(0, [3] * 100):

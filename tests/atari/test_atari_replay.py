@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from felice.atari.eye import Eye, Finder, Glance
+from felice.atari.eye import Finder, Glance
+from felice.atari.pixel_eye import PixelEye
 from felice.atari.replay import Replay, replay_bytes
 from tests.atari.toy import SIDE, TOY_PALETTE, toy_eye
 
@@ -17,7 +18,7 @@ def random_glance(rng, most_boxes):
 
 
 def state_of(glances):
-    return EYE.compose([glance.frame for glance in ([glances[0]] * 3 + glances)[-4:]], glances[-1].boxes)
+    return EYE.state(([glances[0]] * 3 + glances)[-4:])
 
 
 @settings(max_examples=15)
@@ -61,7 +62,7 @@ def test_samples_match_plain_lists_across_wrap_around_and_every_kind_of_ending(s
 
 
 def test_a_million_grey_steps_with_channels_fit_in_8_gb():
-    eye = Eye(TOY_PALETTE, (210, 160), 84, False, Finder(tuple("abcdefgh"), None))
+    eye = PixelEye(TOY_PALETTE, (210, 160), 84, False, Finder(tuple("abcdefgh"), None))
 
     assert replay_bytes(1_000_000, eye) <= 8e9
     assert Replay(1000, eye).nbytes == pytest.approx(replay_bytes(1000, eye), abs=5)

@@ -25,7 +25,7 @@ def moving_cues():
 
 
 def linear_agent(**settings):
-    """Action 0 is worth 100, plus 1 for each white pixel of a frame, and 2 and -3 for those of the channels."""
+    """Action 0 is worth 100, plus 1 for a white pixel of a frame, and 2 and -3 for one of each channel."""
     agent = ToyAgent(**settings)
     weights = torch.tensor([1, 1, 1, 1, 2, -3.0])[: agent.eye.shape[0]]
 
@@ -86,7 +86,7 @@ def test_a_rough_box_from_another_detector_removes_the_same_object():
 
 @pytest.fixture(scope="module")
 def pacman():
-    agent = new_agent(AtariConfig(game="MsPacman", algo="ddqn"))
+    agent = new_agent(AtariConfig(game="MsPacman", algo="ddqn", input="pixels+objects"))
     return agent, next(islice(agent.play(0, [3] * 200), 110, None))
 
 
@@ -110,15 +110,15 @@ def test_a_removed_player_leaves_no_trace_in_any_frame(pacman):
 
     without = states_without(agent.eye, moment.screens, player, agent.eye.finder)[1]
 
-    assert np.array_equal(without[:4], agent.eye.observe(unpainted)[:4])
+    assert np.array_equal(without[:4], agent.state(Moment(0, 0, unpainted, 0))[:4])
     assert not without[4 + player.labels[0]].any()
 
 
-@pytest.mark.parametrize("layer", ["first", "hidden", "head"])
+@pytest.mark.parametrize("layer", ["body.first", "hidden", "head"])
 def test_both_maps_change_when_a_layer_is_randomised(pacman, layer):
     agent, moment = pacman
     scrambled = new_agent(agent.config)
-    weight = getattr(scrambled.network, layer).weight
+    weight = scrambled.network.get_submodule(layer).weight
     torch.nn.init.normal_(weight, std=weight.std().item(), generator=torch.Generator().manual_seed(1))
 
     for explain in (

@@ -21,7 +21,7 @@ def test_the_wrapper_keeps_gymnasiums_contract():
 
 def test_the_wrapper_shows_what_our_agents_see():
     agent, env = (
-        new_agent(AtariConfig(game="MsPacman", frames="rgb")),
+        new_agent(AtariConfig(game="MsPacman", input="pixels+objects", frames="rgb")),
         felice.ObjectChannels(make("MsPacman"), frames="rgb"),
     )
     observation, score = env.reset(seed=0)[0], 0

@@ -3,13 +3,15 @@
 import numpy as np
 
 from felice.atari.agent import AtariAgent
+from felice.atari.centred_eye import CentredEye
 from felice.atari.config import AtariConfig
 from felice.atari.console import RESET, Reply
-from felice.atari.eye import Eye, Finder
+from felice.atari.eye import Finder
+from felice.atari.pixel_eye import PixelEye
 from felice.detection.detector import Detections
 
 SIDE = 36
-WHITE, CUES = 1, (2, 3)
+WHITE, CUES = 30, (2, 3)
 TOY_PALETTE = np.zeros((256, 3), np.uint8)
 TOY_PALETTE[[WHITE, *CUES]] = [[255] * 3, [128] * 3, [128] * 3]
 ACTIONS = ("FIRST", "SECOND", "OTHER")
@@ -26,7 +28,7 @@ def find_cues(screens):
 
 
 def toy_eye(objects=True):
-    return Eye(
+    return PixelEye(
         TOY_PALETTE, (SIDE, SIDE), SIDE, False, Finder(("first", "second"), find_cues) if objects else None
     )
 
@@ -80,16 +82,19 @@ class LocalConsoles(list):
 
 
 class ToyAgent(AtariAgent):
-    def __init__(self, toy=CueGame, **settings):
+    def __init__(self, toy=CueGame, algo="a2c", input="pixels+objects", **settings):
         quick = {
             "frame_size": SIDE,
-            "games_per_worker": 8,
-            "warmup_steps": 64,
+            "parallel_games": 16,
+            "workers": 2,
             "target_steps": 64,
-            "device": "cpu",
+            "hidden_units": 64,
         }
-        config = AtariConfig(game="Pong", **quick | settings)
-        super().__init__(config, toy_eye(config.input != "pixels"), ACTIONS, blank())
+        config = AtariConfig(game="Pong", algo=algo, input=input, device="cpu", **quick | settings)
+        eye = toy_eye(input != "pixels")
+        if input == "objects":
+            eye = CentredEye(eye.screen, eye.finder, player=None, floor=0)
+        super().__init__(config, eye, ACTIONS, blank())
         self.toy = toy
 
     def open_consoles(self, games, rng):

@@ -14,17 +14,17 @@ import felice
 from felice.cli import main
 from felice.runs.folder import RunFolder
 
-QUICK = {"steps": 40, "games": 2, "workers": 1, "games_per_worker": 1, "max_frames": 400, "frame_size": 52}
+QUICK = {"steps": 48, "games": 2, "workers": 1, "parallel_games": 1, "max_frames": 400, "frame_size": 52}
 
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
-    """An O-A2C with the defaults, and a DDQN with the paper's preset."""
+    """An agent with the defaults, and a DDQN with the paper's preset."""
     folder = tmp_path_factory.mktemp("atari")
-    felice.atari_train("Ms. Pac-Man", out=folder / "a2c", **QUICK)
+    felice.atari_train("Ms. Pac-Man", out=folder / "default", **QUICK)
     paper = {"preset": "paper", "input": "pixels", "samples_per_step": 1}
     felice.atari_train("ms_pacman", out=folder / "ddqn", **QUICK, **paper)
-    return folder / "a2c", folder / "ddqn"
+    return folder / "default", folder / "ddqn"
 
 
 def command(capsys, *words):
@@ -38,22 +38,22 @@ def test_a_run_folder_holds_the_summary_metrics_and_report(runs):
 
     assert (summary["game"], summary["agent"], summary["steps"], summary["frames"]) == (
         "MsPacman",
-        "O-A2C",
-        40,
-        160,
+        "Centred Q(lambda)",
+        48,
+        192,
     )
     assert summary["mean_score"] == np.mean(summary["scores"])
     assert summary["seconds"] > summary["steps"] / summary["steps_per_second"]
     assert summary["protocol"]["sticky_actions"] == 0.25
-    assert RunFolder(runs[0]).metrics()[-1]["steps"] == 40
+    assert RunFolder(runs[0]).metrics()[-1]["steps"] == 48
     assert (runs[0] / "report.html").read_text("utf-8").count("data:image/png") == 3
 
 
 def test_the_paper_preset_stacks_four_rgb_frames(runs):
     agent = felice.load_atari_agent(runs[1])
 
-    assert agent.network.first.weight.shape == (32, 12, 5, 5)
-    assert not agent.network.background.any()
+    assert agent.network.body.first.weight.shape == (32, 12, 5, 5)
+    assert not agent.network.body.background.any()
     assert agent.config.rewards == "largest"
 
 
@@ -72,7 +72,7 @@ def test_two_runs_are_compared_on_a_recording(runs, tmp_path, capsys):
     code, result = command(capsys, "atari", "explain", runs[0], *flags, "--json")
 
     rows = [json.loads(line) for line in (tmp_path / "steps.jsonl").read_text().splitlines()]
-    assert (code, result["states"], result["agents"]) == (0, 4, ["O-A2C", "DDQN"])
+    assert (code, result["states"], result["agents"]) == (0, 4, ["Centred Q(lambda)", "DDQN"])
     assert [row["played"] for row in rows] == ["LEFT", "LEFT", "LEFT", "UP"]
     assert result["agreement"] == np.mean(
         [a["action"] == b["action"] for a, b in (row["agents"] for row in rows)]
@@ -91,6 +91,8 @@ def test_two_runs_are_compared_on_a_recording(runs, tmp_path, capsys):
         ("train Pong", "no sprites for Pong"),
         ("train Freeway --input pixels --algo dqn --steps 1e10 --replay-steps 1e10", "GB are free"),
         ("train Freeway --network paper --frame-size 40", "frame_size of 52"),
+        ("train Freeway --input objects --network nature", "objects go with dense"),
+        ("train Freeway --minutes 0", "'minutes'"),
         ("train MsPacman --matcher own", "needs your detector"),
         ("eval nowhere", "not a run folder"),
         ("eval RUN --games 0", "'games'"),
@@ -120,7 +122,7 @@ def test_a_damaged_or_mismatched_checkpoint_is_refused(runs, tmp_path):
     with pytest.raises(ValueError, match=r"damaged: network/head\.bias"):
         felice.load_atari_agent(run.path)
     shutil.copy(runs[1] / "checkpoint.safetensors", run.path)
-    with pytest.raises(ValueError, match="trained with algo ddqn, not a2c"):
+    with pytest.raises(ValueError, match="trained with algo ddqn, not qlambda"):
         felice.load_atari_agent(run.path)
     run.checkpoint_path.write_bytes(run.checkpoint_path.read_bytes()[:5000])
     with pytest.raises(ValueError, match="damaged"):
@@ -137,7 +139,9 @@ class Paddles:
 
 
 def test_a_users_detector_trains_a_game_without_sprites(tmp_path):
-    felice.atari_train("Pong", out=tmp_path, detector=Paddles(), **QUICK | {"max_frames": 40})
+    felice.atari_train(
+        "Pong", out=tmp_path, detector=Paddles(), network="nature", **QUICK | {"max_frames": 40}
+    )
 
     with pytest.raises(ValueError, match="needs your detector"):
         felice.load_atari_agent(tmp_path)
@@ -147,8 +151,8 @@ def test_a_users_detector_trains_a_game_without_sprites(tmp_path):
 
 
 def test_a_killed_run_leaves_no_process_behind_and_resumes(tmp_path):
-    settings = QUICK | {"steps": 1200, "algo": "ddqn", "samples_per_step": 0.25, "batch_size": 16}
-    settings |= {"games_per_worker": 4, "checkpoint_seconds": 0, "input": "pixels"}
+    settings = QUICK | {"steps": 400, "algo": "ddqn", "samples_per_step": 0.25, "batch_size": 16}
+    settings |= {"parallel_games": 4, "checkpoint_seconds": 0.2, "hidden_units": 16, "input": "pixels"}
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
     line = [sys.executable, "-P", "-m", "felice", "atari", "train", "Pong", "--out", tmp_path, *flags]
     with subprocess.Popen(line, stderr=subprocess.DEVNULL) as process:
@@ -157,12 +161,12 @@ def test_a_killed_run_leaves_no_process_behind_and_resumes(tmp_path):
             time.sleep(0.02)
         family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
         process.kill()
-    updates_before = load_file(tmp_path / "checkpoint.safetensors")["adam/0/step"]
+    updates_before = load_file(tmp_path / "checkpoint.safetensors").get("adam/0/step", 0)
 
     result = felice.resume(tmp_path)
 
     assert len(family) > 1
     assert all(not each.is_running() or each.status() == psutil.STATUS_ZOMBIE for each in family)
-    assert result["steps"] == 1200
-    assert [row["steps"] for row in RunFolder(tmp_path).metrics()] == [500, 1000, 1200]
+    assert result["steps"] == 400
+    assert [row["steps"] for row in RunFolder(tmp_path).metrics()] == list(range(4, 401, 4))
     assert load_file(tmp_path / "checkpoint.safetensors")["adam/0/step"] > updates_before

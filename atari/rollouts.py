@@ -1,0 +1,139 @@
+"""Learners without replay, which play a few steps of every game and then learn from just those.
+
+They are the advantage actor-critic (Mnih et al. 2016), deep Q(λ) (Peng and Williams 1996; Gallici et al.
+2024) and PPO (Schulman et al. 2017). A2C and A3C differ only in when the trainer updates.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from felice.atari.networks import Outputs
+from felice.atari.worker import Worker, of_actions
+
+
+class Rollout(NamedTuple):
+    """Some steps of several games, or one. Every field begins [steps, games].
+
+    Attributes:
+        preferences, values: the network's outputs when it acted.
+        rewards: scaled, and raised by the value of what would have followed where a game was cut short.
+        goes_on: false where the next row is no part of this return.
+    """
+
+    preferences: NDArray[np.float32]
+    values: NDArray[np.float32]
+    actions: NDArray[np.int64]
+    rewards: NDArray[np.float32]
+    goes_on: NDArray[np.bool_]
+
+
+def lambda_returns(
+    rollout: Rollout, last_values: NDArray[np.float32], discount: float, trace_decay: float
+) -> NDArray[np.float32]:
+    """Blend the returns of every length. A `trace_decay` of 1 leaves only the longest."""
+    returns, later = np.empty_like(rollout.rewards), last_values
+    for t in reversed(range(len(returns))):
+        returns[t] = rollout.rewards[t] + discount * rollout.goes_on[t] * later
+        later = trace_decay * returns[t] + (1 - trace_decay) * rollout.values[t]
+    return returns
+
+
+def actor_critic_loss(
+    gains: Tensor, outputs: Outputs, returns: Tensor, value_weight: float, entropy_weight: float
+) -> Tensor:
+    """Add the critic's error and the entropy bonus to the actor's `gains`."""
+    log_policy = outputs.preferences.log_softmax(1)
+    entropy = -(log_policy.exp() * log_policy).sum(1)
+    return (value_weight * (returns - outputs.values).square() - gains - entropy_weight * entropy).mean()
+
+
+def clipped_gains(ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:
+    """PPO's objective: moving an action's probability by more than `clip` earns nothing further."""
+    return torch.minimum(ratios * advantages, ratios.clamp(1 - clip, 1 + clip) * advantages)
+
+
+class RolloutWorker(Worker):
+    def advance(self, preferences: NDArray[np.float32], values: NDArray[np.float32]) -> Rollout:
+        """Step every game, given the network's outputs for them, and return that one row of a rollout."""
+        actions = self.network.choose(preferences, self.rng, self.epsilon)
+        step, ends_return = self.play(actions)
+        rewards, goes_on = self.scaled(step.rewards), ~ends_return
+        for game, history in step.cut_short.items():
+            later = self.network.predict(history.state()[None])[1][0]
+            rewards[game] += self.config.discount * goes_on[game] * later
+            goes_on[game] = False
+        return Rollout(preferences, values, actions, rewards, goes_on)
+
+    def finish(self, rows: list[Rollout], states: NDArray[np.uint8]) -> tuple[Rollout, Tensor]:
+        """Return the rows as one rollout, and its flat returns. `states` are those that follow it."""
+        rollout = Rollout(*map(np.stack, zip(*rows, strict=True)))
+        last_values = self.network.predict(states)[1]
+        returns = lambda_returns(rollout, last_values, self.config.discount, self.config.trace_decay)
+        return rollout, self.tensor(returns.ravel())
+
+
+class ActorCriticWorker(RolloutWorker):
+    def losses(self) -> Iterator[Tensor]:
+        config, states = self.config, self.arcade.states()
+        while True:
+            passes, rows = [], []
+            for _ in range(config.rollout_steps):
+                # The pass that chooses the actions is kept for the gradient, which saves a second one.
+                passes.append(self.network(self.tensor(states)))
+                rows.append(self.advance(*(output.detach().cpu().numpy() for output in passes[-1])))
+                states = self.arcade.states()
+            rollout, returns = self.finish(rows, states)
+            outputs = Outputs(*map(torch.cat, zip(*passes, strict=True)))
+            log_chances = of_actions(outputs.preferences.log_softmax(1), self.tensor(rollout.actions.ravel()))
+            gains = log_chances * (returns - outputs.values.detach())
+            yield actor_critic_loss(gains, outputs, returns, config.value_weight, config.entropy_weight)
+
+
+class EpochWorker(RolloutWorker):
+    """Goes over each rollout several times, in shuffled minibatches."""
+
+    def losses(self) -> Iterator[Tensor]:
+        config, states = self.config, [self.arcade.states()]
+        while True:
+            states, rows = states[-1:], []
+            for _ in range(config.rollout_steps):
+                rows.append(self.advance(*self.network.predict(states[-1])))
+                states.append(self.arcade.states())
+            rollout, returns = self.finish(rows, states[-1])
+            seen, preferences, values, actions = (
+                self.tensor(np.concatenate(field)) for field in (states[:-1], *rollout[:3])
+            )
+            for _ in range(config.epochs):
+                order = self.tensor(self.rng.permutation(len(returns)))
+                for part in order.tensor_split(min(config.minibatches, len(order))):
+                    acted = Outputs(preferences[part], values[part])
+                    yield self.loss(
+                        self.network(seen.index_select(0, part)), acted, actions[part], returns[part]
+                    )
+
+    @abstractmethod
+    def loss(self, outputs: Outputs, acted: Outputs, actions: Tensor, returns: Tensor) -> Tensor:
+        """`acted` is what the `outputs` were when the actions were chosen."""
+
+
+class QLambdaWorker(EpochWorker):
+    def loss(self, outputs: Outputs, acted: Outputs, actions: Tensor, returns: Tensor) -> Tensor:
+        return (of_actions(outputs.preferences, actions) - returns).square().mean()
+
+
+class PpoWorker(EpochWorker):
+    def loss(self, outputs: Outputs, acted: Outputs, actions: Tensor, returns: Tensor) -> Tensor:
+        config = self.config
+        ratios = of_actions(
+            outputs.preferences.log_softmax(1) - acted.preferences.log_softmax(1), actions
+        ).exp()
+        advantages = returns - acted.values
+        advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
+        gains = clipped_gains(ratios, advantages, config.clip)
+        return actor_critic_loss(gains, outputs, returns, config.value_weight, config.entropy_weight)
