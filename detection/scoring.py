@@ -3,7 +3,11 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path, PureWindowsPath
 from typing import Any
+
+from pydantic import BaseModel, ValidationError
 
 Box = Sequence[float]
 Record = Mapping[str, Any]
@@ -71,3 +75,31 @@ def score_detections(
 
 def _boxes(records: Iterable[Record], label: str) -> list[Box]:
     return [record["box"] for record in records if record["label"] == label]
+
+
+class _Object(BaseModel):
+    label: str
+    box: tuple[float, float, float, float]
+
+
+class _Line(BaseModel):
+    image: str
+    objects: list[_Object]
+    uncertain: list[_Object] = []
+
+
+def read_labels(path: str | PathLike[str]) -> dict[str, dict[str, Any]]:
+    """Read a file with a line of JSON for each image; return the lines by the image's file name."""
+    rows = {}
+    with Path(path).open(encoding="utf-8-sig", errors="replace") as lines:
+        for number, line in enumerate(lines, 1):
+            if line.strip():
+                try:
+                    row = _Line.model_validate_json(line)
+                except ValidationError as error:
+                    problem = error.errors()[0]
+                    where = ".".join(map(str, problem["loc"])) or "content"
+                    raise ValueError(f"{path}, line {number}: {where}: {problem['msg']}") from None
+                # A Windows path accepts either kind of slash.
+                rows[PureWindowsPath(row.image).name] = row.model_dump()
+    return rows

@@ -14,7 +14,7 @@ MEASURES = {
     "coefficient": cv2.TM_CCOEFF_NORMED,  # eq. 7, the paper's choice
 }
 # Without the mean removed, any two bright patches are alike, so those measures need a higher bar.
-THRESHOLDS = {"difference": 0.97, "correlation": 0.99, "coefficient": 0.85}
+THRESHOLDS = {"difference": 0.97, "correlation": 0.99, "coefficient": 0.9}
 MAX_PEAKS = 1000
 """The most matches kept for one template: a flat image can match everywhere."""
 

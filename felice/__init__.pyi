@@ -1,3 +1,4 @@
+from .arcade.detecting import atari_detect as atari_detect
 from .arcade.explanations import atari_explain as atari_explain
 from .arcade.scores import atari_eval as atari_eval
 from .arcade.scores import load_atari_agent as load_atari_agent
@@ -7,6 +8,10 @@ from .atari.agent import Moment as Moment
 from .atari.saliency import ObjectSaliency as ObjectSaliency
 from .atari.saliency import object_saliency as object_saliency
 from .atari.saliency import pixel_saliency as pixel_saliency
+from .atari.sprites.matcher import SpriteDetector as SpriteDetector
+from .atari.sprites.sets import SpriteSet as SpriteSet
+from .atari.sprites.sets import load_sprites as load_sprites
+from .atari.sprites.sets import read_sprites as read_sprites
 from .atari.wrapper import ObjectChannels as ObjectChannels
 from .attention.model import AttentionModel as AttentionModel
 from .attention.model import Saccade as Saccade
@@ -19,6 +24,9 @@ from .bridge.scene import SceneError as SceneError
 from .bridge.scene import View as View
 from .detection.detector import Detections as Detections
 from .detection.detector import Detector as Detector
+from .detection.drawing import draw_detections as draw_detections
+from .detection.scoring import score_detections as score_detections
+from .detection.templates import TemplateMatcher as TemplateMatcher
 from .robot.playing import play as play
 from .robot.training import run as run
 from .runs.reporting import report as report

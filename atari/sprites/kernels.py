@@ -8,104 +8,50 @@ found. A sprite is a list of strips, each of which is compared with the canvas i
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import njit, types
-from numba.extending import intrinsic
+from numba import njit
 from numpy.typing import NDArray
 
-from felice.atari.games import PALETTE, WIDTH
+from felice.atari.games import WIDTH
+from felice.atari.sprites.lanes import ALL_LANES, LANES, Bytes, copy_bytes, count_bits, lowest_bit, same_bytes
 
-Bytes = NDArray[np.uint8]
 Integers = NDArray[np.int32]
+Scores = NDArray[np.float32]
 Table = NDArray[Any]
+Found = tuple[Integers, Integers, Scores]
+"""Boxes, labels and scores."""
 
-LANES = 32
 STRIDE = WIDTH + 2 * LANES
 MAX_OBJECTS = 1024
 REACH = 6
 """Two overlapping boxes of one class, with centres this close on each axis, are the same object."""
+FORGOTTEN = 0.25
+"""A score of 1 halves to this in two steps, or eight frames: the longest blink in the shipped games."""
 
-# The console draws only even bytes.
-HIDDEN, FOREIGN = 1, 3
+HIDDEN = 1  # The console draws only even bytes.
 
 # The passes over a frame. Whole sprites go first, so that what they hide is known to the other two.
-WHOLE, FROM_TOP_LEFT, FROM_BOTTOM_RIGHT = range(3)
+PASSES = 3
+WHOLE, FROM_TOP_LEFT, FROM_BOTTOM_RIGHT = range(PASSES)
 
 STRIP = np.dtype([("offset", "i8"), ("body", "i8"), ("outline", "i8")])
 """Where a strip starts, from the sprite's origin, and a bit for each pixel in the sprite or beside it."""
 GUESS = np.dtype(
-    [(name, "i4") for name in ("label", "first", "end", "corner", "pixels")]
-    + [("fewest", "f4"), ("intact", "f4")]
+    [
+        *((name, "i4") for name in ("label", "first", "end", "corner")),
+        *((name, "i8") for name in ("near_body", "near_outline")),
+        *((name, "i4") for name in ("slack", "pixels")),
+        *((name, "f4") for name in ("fewest", "intact")),
+    ]
 )
-"""That a corner on the canvas is the one at offset `corner` in the sprite made of strips `first` to `end`."""
+"""That a corner on the canvas is the one at offset `corner` in the sprite made of strips `first` to `end`.
 
-_PACKED = PALETTE.astype(np.int64) @ (1 << 16, 1 << 8, 1)
-_SLOTS = 1651  # The palette's colours all leave different remainders.
-_BYTE_IN_SLOT = np.zeros(_SLOTS, np.uint8)
-_BYTE_IN_SLOT[_PACKED[::2] % _SLOTS] = np.arange(0, 256, 2)
+It is tried only if the WINDOW around the corner has the corner's colour at all of `near_body`
+and at no more than `slack` bits of `near_outline`. It holds if `_fit` finds `fewest` pixels `intact`.
+"""
+WINDOW = (5, 12)
+"""The rows and columns around a corner that one integer describes, a bit for each pixel."""
 
-
-@intrinsic
-def _same(_context: Any, first: Any, at: Any, second: Any, other_at: Any) -> Any:
-    """Compare LANES bytes of two contiguous arrays, unchecked. Bit i is set where byte i is equal."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = ir.VectorType(ir.IntType(8), LANES).as_pointer()
-        vectors = []
-        for index in (0, 2):
-            array = context.make_array(signature.args[index])(context, builder, arguments[index])
-            address = builder.gep(array.data, [arguments[index + 1]])
-            vectors.append(builder.load(builder.bitcast(address, pointer), align=1))
-        bits = builder.bitcast(builder.icmp_unsigned("==", *vectors), ir.IntType(LANES))
-        return builder.zext(bits, ir.IntType(64))
-
-    return types.int64(first, types.int64, second, types.int64), build
-
-
-@intrinsic
-def _count(_context: Any, bits: Any) -> Any:
-    """Count the set bits."""
-    return types.int64(types.int64), lambda _, builder, __, arguments: builder.ctpop(*arguments)
-
-
-@njit(inline="always")
-def _lowest(bits: int) -> int:
-    position: int = _count(~bits & (bits - 1))
-    return position
-
-
-@njit(inline="always")
-def _copy(source: Bytes, at: int, target: Bytes, to: int, length: int) -> None:
-    # Unsigned indices spare the check for negative ones, which would stop LLVM from vectorising.
-    for index in range(length):
-        target[np.uint64(to + index)] = source[np.uint64(at + index)]
-
-
-@njit(cache=True, nogil=True)
-def to_screen(rgb: Bytes, screen: Bytes) -> tuple[int, int]:
-    """Turn a flat RGB frame into palette bytes; return how many of its colours are exact and FOREIGN."""
-    seen = np.zeros((2, _SLOTS), np.bool_)
-    for row in range(0, len(screen), WIDTH):
-        if row:
-            _copy(screen, row - WIDTH, screen, row, WIDTH)
-        for start in range(3 * row, 3 * (row + WIDTH), LANES):
-            # Most pixels repeat the one above.
-            changed = (1 << LANES) - 1 - (_same(rgb, start, rgb, start - 3 * WIDTH) if row else 0)
-            while changed:
-                pixel = np.uint32(start + _lowest(changed)) // np.uint32(3)
-                at = np.uint64(3) * pixel
-                colour = rgb[at] << 16 | rgb[at + np.uint64(1)] << 8 | rgb[at + np.uint64(2)]
-                slot = np.uint32(colour) % np.uint32(_SLOTS)
-                byte = _BYTE_IN_SLOT[slot]
-                foreign = _PACKED[byte] != colour
-                screen[pixel] = FOREIGN if foreign else byte
-                seen[np.uint8(foreign), slot] = True
-                changed &= -1 << (np.int64(at) + 3 - start)
-    exact = foreigners = 0
-    for slot in range(_SLOTS):
-        exact += seen[0, slot]
-        foreigners += seen[1, slot]
-    return exact, foreigners
+_FILLS = np.arange(256, dtype=np.uint8).repeat(LANES)
 
 
 @njit(inline="always")
@@ -114,10 +60,9 @@ def _fit(canvas: Bytes, origin: int, guess: Any, strips: Table, colours: Bytes) 
     net = exposed = guess.pixels
     for index in range(guess.first, guess.end):
         strip = strips[np.uint64(index)]
-        same = _same(canvas, origin + strip.offset, colours, index * LANES)
-        net -= _count(strip.body & ~same | strip.outline & same)
-        # The canvas starts with margin, which serves as a vector of HIDDEN.
-        exposed -= _count(strip.body & _same(canvas, origin + strip.offset, canvas, 0))
+        same = same_bytes(canvas, origin + strip.offset, colours, index * LANES)
+        net -= count_bits(strip.body & ~same | strip.outline & same)
+        exposed -= count_bits(strip.body & same_bytes(canvas, origin + strip.offset, _FILLS, HIDDEN * LANES))
         if net < guess.fewest or exposed - net > (1 - guess.intact) * exposed:
             return 0, 0
     return net, exposed
@@ -132,11 +77,11 @@ def _claim(
     for index in range(guess.first, guess.end):
         strip = strips[np.uint64(index)]
         start = origin + strip.offset
-        bits = strip.body & _same(canvas, start, colours, index * LANES)
+        bits = strip.body & same_bytes(canvas, start, colours, index * LANES)
         if bits:
-            at = first = start + _lowest(bits)
+            at = first = start + lowest_bit(bits)
             while bits:
-                at = start + _lowest(bits)
+                at = start + lowest_bit(bits)
                 canvas[np.uint64(at)] = HIDDEN
                 bits &= bits - 1
             row = first // STRIDE
@@ -160,68 +105,143 @@ def _is_known(found: Integers, count: int) -> bool:
     return False
 
 
+@njit(inline="always")
+def _best_guess(
+    canvas: Bytes, at: int, first: int, end: int, guesses: Table, strips: Table, colours: Bytes
+) -> tuple[int, int]:
+    """Return the guess that best explains a corner, and its net matching pixels, which are 0 if none does."""
+    window, fill = 0, canvas[np.uint64(at)] * LANES
+    for row in range(WINDOW[0]):
+        same = same_bytes(canvas, at + (row - WINDOW[0] // 2) * STRIDE - WINDOW[1] // 2, _FILLS, fill)
+        window |= (same & (1 << WINDOW[1]) - 1) << row * WINDOW[1]
+    best, best_net, best_merit = 0, 0, 0.0
+    for index in range(first, end):
+        guess = guesses[np.uint64(index)]
+        if count_bits(window & guess.near_outline | ~window & guess.near_body) <= guess.slack:
+            net, exposed = _fit(canvas, at - guess.corner, guess, strips, colours)
+            if net == guess.pixels:
+                return index, net
+            if net and net * net / exposed > best_merit:
+                best, best_net, best_merit = index, net, net * net / exposed
+    return best, best_net
+
+
+@njit(inline="always")
+def _list_corners(canvas: Bytes, margin: int, newer: Bytes, newer_at: int, chunks: NDArray[np.int64]) -> int:
+    """Fill `chunks` with an offset, top left corners and bottom right corners; return how many there are.
+
+    A corner is a pixel unlike the one above it and the one to its left, or the reverse. Unless `newer_at`
+    is negative, pixels that are the same on the newer screen are passed over.
+    """
+    count = 0
+    for row in range(len(canvas) // STRIDE - 2 * margin):
+        for column in range(0, WIDTH, LANES):
+            at = (margin + row) * STRIDE + column
+            skip = same_bytes(canvas, at, newer, newer_at + row * WIDTH + column) if newer_at >= 0 else 0
+            if skip != ALL_LANES:
+                skip |= same_bytes(canvas, at, _FILLS, HIDDEN * LANES)
+                starts = (
+                    skip
+                    | same_bytes(canvas, at, canvas, at - 1)
+                    | same_bytes(canvas, at, canvas, at - STRIDE)
+                )
+                ends = (
+                    skip
+                    | same_bytes(canvas, at, canvas, at + 1)
+                    | same_bytes(canvas, at, canvas, at + STRIDE)
+                )
+                place = np.uint64(count)
+                chunks[place, 0], chunks[place, 1], chunks[place, 2] = (
+                    at,
+                    ALL_LANES - starts,
+                    ALL_LANES - ends,
+                )
+                count += starts & ends != ALL_LANES
+    return count
+
+
 @njit(cache=True, nogil=True)
 def find_sprites(
-    screens: Bytes, frame: Integers, starts: Integers, guesses: Table, strips: Table, colours: Bytes
-) -> tuple[Integers, Integers, NDArray[np.float32]]:
+    screens: Bytes,
+    before: Found,
+    frame: Integers,
+    starts: Integers,
+    guesses: Table,
+    strips: Table,
+    colours: Bytes,
+    blinks: NDArray[np.bool_],
+) -> Found:
     """Return the boxes, labels and scores of the objects on `screens`, best first.
 
     Args:
-        screens: [frames, height, WIDTH], oldest first. Older ones are searched only where they differ.
+        screens: [frames, height, WIDTH], oldest first. Each is searched only where the next one differs.
+        before: What the call for the step before returned.
         frame: The area's x, y, width and height, then the rows of margin above and below it.
         starts: At 256 * pass + colour, where the guesses for a corner of that colour start.
         guesses: GUESS records.
         strips: STRIP records.
         colours: LANES bytes for each strip: the sprite's, and on its outline those of the pixel beside.
+        blinks: For each label, whether objects that have vanished since `before` are remembered.
     """
     x, y, width, height, margin = frame[0], frame[1], frame[2], frame[3], frame[4]
     pixels, size = screens.reshape(-1), screens[0].size
     canvas = np.full((height + 2 * margin) * STRIDE, HIDDEN, np.uint8)
+    chunks = np.empty((height * WIDTH // LANES, 3), np.int64)
     found, scores = np.empty((MAX_OBJECTS, 5), np.int32), np.empty(MAX_OBJECTS, np.float32)
     count, newest = 0, len(pixels) - size + y * WIDTH
     for source in range(newest, -1, -size):
         for row in range(height):
-            _copy(pixels, source + row * WIDTH + x, canvas, (margin + row) * STRIDE + x, width)
-        for stage in range(3):
-            step = 1 if stage == FROM_BOTTOM_RIGHT else -1
-            for row in range(height):
-                for column in range(0, WIDTH, LANES):
-                    start, plain = (margin + row) * STRIDE + column, row * WIDTH + column
-                    corners = (1 << LANES) - 1 & ~(
-                        _same(canvas, start, canvas, start + step)
-                        | _same(canvas, start, canvas, start + step * STRIDE)
-                        | _same(canvas, start, canvas, 0)
-                    )
-                    if corners and source != newest:
-                        corners &= ~_same(canvas, start, pixels, newest + plain)
-                    while corners and count < MAX_OBJECTS:
-                        at = start + _lowest(corners)
-                        corners &= corners - 1
-                        key = np.uint64(256 * stage + canvas[np.uint64(at)])
-                        best, best_merit, best_net = -1, 0.0, 0
-                        for index in range(starts[key], starts[key + np.uint64(1)]):
-                            guess = guesses[np.uint64(index)]
-                            net, exposed = _fit(canvas, at - guess.corner, guess, strips, colours)
-                            if net and net * net / exposed > best_merit:
-                                best, best_merit, best_net = index, net * net / exposed, net
-                                if stage == WHOLE:
-                                    break
-                        if best < 0:
-                            continue
+            copy_bytes(pixels, source + row * WIDTH + x, canvas, (margin + row) * STRIDE + x, width)
+        listed = _list_corners(canvas, margin, pixels, -1 if source == newest else source + size, chunks)
+        for stage in range(PASSES):
+            for chunk in range(listed):
+                start, corners = chunks[chunk, 0], chunks[chunk, 2 if stage == FROM_BOTTOM_RIGHT else 1]
+                corners &= ~same_bytes(canvas, start, _FILLS, HIDDEN * LANES)
+                while corners and count < MAX_OBJECTS:
+                    at = start + lowest_bit(corners)
+                    corners &= corners - 1
+                    key = np.uint64(256 * stage + canvas[np.uint64(at)])
+                    first, end = starts[key], starts[key + np.uint64(1)]
+                    if first == end:
+                        continue
+                    best, net = _best_guess(canvas, at, first, end, guesses, strips, colours)
+                    if net:
                         guess = guesses[best]
                         left, right, top, bottom = _claim(canvas, at - guess.corner, guess, strips, colours)
                         found[count, 0], found[count, 1] = left, top - margin + y
                         found[count, 2], found[count, 3] = right - left + 1, bottom - top + 1
-                        found[count, 4], scores[count] = guess.label, best_net / guess.pixels
+                        found[count, 4], scores[count] = guess.label, net / guess.pixels
                         if (stage == WHOLE and source == newest) or not _is_known(found, count):
                             count += 1
-    return _ranked(found, scores, count)
+    return _ranked(found, scores, _remember(before, blinks, found, scores, count))
 
 
 @njit(inline="always")
-def _ranked(
-    found: Integers, scores: NDArray[np.float32], count: int
-) -> tuple[Integers, Integers, NDArray[np.float32]]:
+def _remember(
+    before: Found,
+    blinks: NDArray[np.bool_],
+    found: Integers,
+    scores: Scores,
+    count: int,
+) -> int:
+    """Add the blinking objects that have vanished, at half their score; return the new count."""
+    boxes, labels, old_scores = before
+    for index, label in enumerate(labels):
+        if (
+            0 <= label < len(blinks)
+            and blinks[label]
+            and old_scores[index] > FORGOTTEN
+            and count < MAX_OBJECTS
+        ):
+            for field in range(4):
+                found[count, field] = boxes[index, field]
+            found[count, 4], scores[count] = label, old_scores[index] / 2
+            count += not _is_known(found, count)
+    return count
+
+
+@njit(inline="always")
+def _ranked(found: Integers, scores: Scores, count: int) -> Found:
     # An insertion sort: the scores are nearly in order, and numba's argsort takes seconds to compile.
     order = np.empty(count, np.int32)
     for index in range(count):

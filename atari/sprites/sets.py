@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from felice.atari.games import HEIGHT, PALETTE, WIDTH, game_name
-from felice.detection.detector import Image
+from felice.detection.detector import Image, check_image
 
 if TYPE_CHECKING:
     from felice.detection.templates import TemplateMatcher
@@ -39,6 +39,8 @@ class SpriteClass(BaseModel):
     """The least share of all the sprite's pixels."""
     intact: Fraction = 0.7
     """The least share of those that neither another object nor the area's edge hides."""
+    blinks: bool = False
+    """Whether it stays in place and vanishes for longer than a step, so that it must be remembered."""
 
 
 class Manifest(BaseModel):
@@ -81,17 +83,29 @@ class SpriteSet:
     def labels(self) -> tuple[str, ...]:
         return tuple(self.classes)
 
-    def template_matcher(self, measure: str = "coefficient") -> "TemplateMatcher":
-        """Return the paper's detector, whose templates are the sprites on a border of background."""
+    def check_frame(self, image: Image) -> None:
+        """Refuse anything but an RGB frame of the game's size."""
+        check_image(image)
+        if image.shape[:2] != (self.height, WIDTH):
+            raise ValueError(
+                f"a frame must be {WIDTH} pixels wide and {self.height} high, as the emulator draws it; "
+                f"got {image.shape[1]} by {image.shape[0]}"
+            )
+
+    def template_matcher(
+        self, measure: str = "coefficient", threshold: float | None = None
+    ) -> "TemplateMatcher":
+        """Return the paper's detector, whose templates are the sprites on the usual background."""
         from felice.detection.templates import TemplateMatcher
 
         def template(sprite: Image) -> Image:
-            framed = np.pad(sprite, ((1, 1), (1, 1), (0, 0)))
+            # A solid rectangle has no shape without a border.
+            framed = np.pad(sprite, ((1, 1), (1, 1), (0, 0))) if sprite[..., 3].all() else sprite.copy()
             framed[framed[..., 3] == 0] = (*self.background, 255)
             return framed
 
         templates = {label: [template(sprite) for sprite in self.sprites[label]] for label in self.labels}
-        return TemplateMatcher(templates, measure, area=self.area)
+        return TemplateMatcher(templates, measure, threshold, area=self.area)
 
 
 def shipped_games() -> list[str]:

@@ -1,10 +1,10 @@
 format: 1
-area: [0, 42, 160, 144]
+area: [0, 42, 160, 132]
 background: [0, 0, 0]
-frames: 2
+frames: 4
 player: player
 classes:
-  player: {sheets: [player.png]}
-  bank: {sheets: [bank.png]}
-  police: {sheets: [police.png]}
+  player: {sheets: [player.png], intact: 0.5}
+  bank: {sheets: [bank.png], blinks: true}  # Dynamite flashes the street in the banks' own grey.
+  police: {sheets: [police.png], intact: 0.5}
   dynamite: {sheets: [dynamite.png], visible: 1}

@@ -9,5 +9,5 @@ classes:
   edible_ghost: {sheets: [edible_ghost.png]}
   eyes: {sheets: [eyes.png], visible: 0.6}
   fruit: {sheets: [fruit.png], visible: 0.4}
-  power_pellet: {sheets: [power_pellet.png], visible: 0.35, intact: 1}
+  power_pellet: {sheets: [power_pellet.png], visible: 0.35, intact: 1, blinks: true}
   dot: {sheets: [dot.png], intact: 1}

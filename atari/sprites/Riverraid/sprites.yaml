@@ -8,6 +8,6 @@ classes:
   helicopter: {sheets: [helicopter.png], visible: 0.2}
   ship: {sheets: [ship.png], visible: 0.2}
   jet: {sheets: [jet.png]}
-  fuel: {sheets: [fuel.png], visible: 0.15}
+  fuel: {sheets: [fuel.png], visible: 0.24}
   bridge: {sheets: [bridge.png], visible: 0.1}
   missile: {sheets: [missile.png], visible: 0.6}

@@ -7,6 +7,6 @@ classes:
   player: {sheets: [player.png], visible: 0.5}
   alien: {sheets: [alien.png], visible: 0.5}
   saucer: {sheets: [saucer.png]}
-  shield: {sheets: [shield.png], visible: 0.08, intact: 0.08}  # Bullets wear it away.
+  shield: {sheets: [shield.png], visible: 0.03, intact: 0.03}  # Bullets wear it away.
   bullet: {sheets: [bullet.png], visible: 1}
   explosion: {sheets: [explosion.png], visible: 0.8}
