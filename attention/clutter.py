@@ -89,17 +89,34 @@ def _clouds(palette: Image, rng: Generator) -> NDArray[np.float32]:
 
 
 def _leaves(palette: Image, rng: Generator) -> NDArray[np.float32]:
-    """Pile up shapes of all sizes (the dead-leaves model), then shade and blur them."""
+    """Pile up shapes of all sizes (the dead-leaves model), then bend, blur and shade them."""
     canvas = _to_image(_clouds(palette, rng))
-    count = rng.integers(30, 400)
+    count, strokes = rng.integers(30, 400), rng.uniform(0, 0.4)
     radii = np.sort(rng.uniform(4, 12) * (1 + rng.pareto(1.2, count)).clip(max=20))[::-1]
     for radius, colour in zip(radii, _colours(palette, count, rng).tolist(), strict=True):
         centre, angle = rng.integers(SIDE, size=2), rng.uniform(0, 180)
         axes = (int(radius), int(radius * rng.uniform(0.05, 1)))
         outline = np.array(cv2.ellipse2Poly(centre, axes, int(angle), 0, 360, rng.choice([15, 15, 90, 120])))
-        if rng.random() < 0.15:
-            cv2.polylines(canvas, [outline], True, colour, int(rng.integers(1, 5)))
+        kind, thickness = rng.random(), int(rng.integers(1, 6))
+        if kind < strokes:
+            cv2.polylines(canvas, [outline], True, colour, thickness)
+        elif kind < 1.5 * strokes:
+            cv2.putText(
+                canvas,
+                str(rng.integers(999)),
+                centre,
+                cv2.FONT_HERSHEY_SIMPLEX,
+                min(radius / 15, 3),
+                colour,
+                thickness,
+            )
         else:
             cv2.fillConvexPoly(canvas, outline, colour)
-    blurred = cv2.GaussianBlur(canvas, (0, 0), rng.uniform(0.4, 1.6))
+    if rng.random() < 0.5:
+        flow = np.dstack(np.indices((SIDE, SIDE), np.float32)) + 4 * np.dstack([_fractal(rng), _fractal(rng)])
+        canvas = np.asarray(
+            cv2.remap(canvas, flow[..., 0], flow[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT),
+            np.uint8,
+        )
+    blurred = cv2.GaussianBlur(canvas, (0, 0), rng.uniform(0.3, 1.3))
     return np.asarray(blurred * np.exp(rng.uniform(0.05, 0.4) * _fractal(rng))[..., None], np.float32)

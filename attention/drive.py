@@ -22,7 +22,7 @@ SIZE_STEP = 1.6
 MAX_RETINA_PIXELS = 8_000_000
 
 _CACHED_FLOATS = 80_000
-_ONSET, _SATURATION = 1.0, 9.0
+_ONSET, _SATURATION = 1.6, 9.6
 
 
 class Stage(NamedTuple):
@@ -129,15 +129,18 @@ def see(weights: Weights, object_pixels: int, image: Image, smallest: float, lar
 
 def drive_of(odds: Floats) -> Floats:
     """Map log odds to the drive, from 0 to 1."""
-    return ((odds - _ONSET) / (_SATURATION - _ONSET)).clip(0, 1)
+    return np.sqrt(((odds - _ONSET) / (_SATURATION - _ONSET)).clip(0, 1))
 
 
 def _resample(outputs: Floats, ratios: NDArray[np.float64], shape: tuple[int, ...]) -> Floats:
-    """Interpolate one zoom's outputs at the finest zoom's cells; return [outputs, rows, columns]."""
+    """Interpolate one zoom's outputs at the finest zoom's cells; return [outputs, rows, columns].
+
+    Past the last cell of a coarser zoom, its evidence fades to that of the background.
+    """
 
     def tents(count: int, sources: int, ratio: float) -> Floats:
         at = ((np.arange(count) * CELL + FIRST_CENTRE) * ratio - FIRST_CENTRE) / CELL
-        distances = np.abs(at.clip(0, sources - 1)[:, None] - np.arange(sources))
+        distances = np.abs(at[:, None] - np.arange(sources))
         return np.array(np.maximum(1 - distances, 0), np.float32)
 
     down, across = tents(shape[0], outputs.shape[0], ratios[1]), tents(shape[1], outputs.shape[1], ratios[0])

@@ -20,12 +20,12 @@ Places = NDArray[np.intp]
 PATHWAYS = ("pfc", "feedback", "suppression")
 TIME_LIMIT_MS = 600
 THRESHOLD = 0.8
-NON_TARGET_BIAS = -0.35
+NON_TARGET_BIAS = -0.45
 """PFC's signal to other objects' channels: low enough that they can never excite the FEF."""
 
 _LATENCY_MS = 10
 _FIXATION_MS = 75
-_FEF_GAIN = 0.7
+_FEF_GAIN = 1.0
 _MOVEMENT_GAIN = 1.3
 _RIVALRY = 0.25
 _SETTLED = 1e-5

@@ -19,7 +19,7 @@ from felice.detection.detector import Image
 _SCENES_PER_ROUND, _STEPS_PER_ROUND = 10, 32
 _FALSE_ALARMS_PER_SCENE = 48
 _BATCH = 128
-_RATE = 0.005
+_RATE = 0.004
 _MEMORY = 12_000
 
 

@@ -20,8 +20,8 @@ from felice.detection.detector import Image
 BACKGROUND = -1
 
 # Logs of factors on the usual size: objects within the first must be found, and beyond the second must not.
-_SIZE_JITTER, _WRONG_SIZE = 0.3, 0.65
-_DECOY_SHARE, _WRONG_SIZE_SHARE, _BLURRED_SHARE = 0.25, 0.08, 0.2
+_SIZE_JITTER, _WRONG_SIZE = 0.3, 0.7
+_DECOY_SHARE, _OTHER_SIZE_SHARE, _BLURRED_SHARE = 0.2, 0.18, 0.15
 _WARP_SPREADS = (0.1, 0.15, 0.06, 0.06)
 _OTHER_HUE = 16
 _MUST_AND_MAY = (1.2 * CELL, 2.4 * CELL)
@@ -84,6 +84,7 @@ class _Placed(NamedTuple):
     y: float
     width: float
     height: float
+    required: bool = True
 
     def overlaps(self, other: _Placed) -> bool:
         across, down = abs(self.x - other.x), abs(self.y - other.y)
@@ -143,8 +144,10 @@ class _Scene:
         cutout, log_size = example.cutout, _SIZE_JITTER * (2 * spread - 1)
         if kind < _DECOY_SHARE:
             label, cutout = BACKGROUND, _decoy(example, self.rng)
-        elif kind < _DECOY_SHARE + _WRONG_SIZE_SHARE:
-            label, log_size = BACKGROUND, math.copysign(_WRONG_SIZE, log_size) + 1.5 * log_size
+        elif kind < _DECOY_SHARE + _OTHER_SIZE_SHARE:
+            # As the other zooms of a picture show it.
+            log_size = math.copysign(_SIZE_JITTER, log_size) + 2.5 * log_size
+            label = label if abs(log_size) < _WRONG_SIZE else BACKGROUND
         # Turning an object in depth mostly stretches and shears its picture.
         turn, stretch, shear_x, shear_y = (self.rng.standard_normal(4) * _WARP_SPREADS).tolist()
         warp = np.array([[math.exp(stretch), shear_x - turn], [shear_y + turn, 1]])
@@ -152,7 +155,7 @@ class _Scene:
         size = np.array(cutout.shape[1::-1])
         warp *= self.object_pixels * math.exp(log_size) / max(np.hypot(*(warp * size).T))
         aim, extent = warp @ (example.aim - size / 2) + (x, y), np.hypot(*(warp * size).T)
-        new = _Placed(label, *aim.tolist(), *extent.tolist())
+        new = _Placed(label, *aim.tolist(), *extent.tolist(), abs(log_size) <= _SIZE_JITTER)
         if not any(map(new.overlaps, self.placed)):
             _paste(self.canvas, _relight(cutout, self.rng), warp, x, y)
             self.placed.append(new)
@@ -168,8 +171,9 @@ class _Scene:
         squares = (xs[:, None] - named[:, 1]) ** 2 + (ys[:, None, None] - named[:, 2]) ** 2
         nearest = squares.argmin(axis=2)
         within = np.take_along_axis(squares, nearest[..., None], axis=2) < np.square(_MUST_AND_MAY)
+        within[..., 0] &= named[nearest, 5] > 0
         answers = np.where(within, named[nearest, :1].astype(np.intp), BACKGROUND)
-        return Lesson(cells, answers, np.log(named[:, 3:] / self.object_pixels)[nearest])
+        return Lesson(cells, answers, np.log(named[:, 3:5] / self.object_pixels)[nearest])
 
 
 def _solid(view: Image) -> Image:

@@ -163,7 +163,8 @@ class AttentionModel:
             yield saccade
             # The most attended cell goes too, so that even a box that misses it makes progress.
             attended = net.mean * drive.any(axis=2)
-            visited = (np.abs(places - saccade.goal) <= np.multiply(saccade.size, 0.6)).all(axis=2)
+            reach = np.maximum(np.multiply(saccade.size, 0.6), 0.5 * max(saccade.size))
+            visited = (np.abs(places - saccade.goal) <= reach).all(axis=2)
             drive[visited | (attended == attended.max())] = 0
 
     def _saccade(self, sight: Sight, net: dynamics.Network, target: int, reaction_ms: int) -> Saccade:
