@@ -99,9 +99,9 @@ def time_kills():
 
 def learn():
     with tempfile.TemporaryDirectory() as folder:
-        felice.run(out=f"{folder}/mock")
+        felice.run(out=f"{folder}/mock", trials=40)
         for name, result in {
-            "learned in the stand-in": felice.run(out=f"{folder}/unity", scene=STAND_IN),
+            "learned in the stand-in": felice.run(out=f"{folder}/unity", scene=STAND_IN, trials=40),
             "learned in the mock, played there": felice.play(f"{folder}/mock", scene=STAND_IN),
         }.items():
             shown = {

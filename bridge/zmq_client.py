@@ -85,7 +85,6 @@ def _dealer() -> Iterator[zmq.Socket[bytes]]:
 @contextmanager
 def connect(address: str, settings: Mapping[str, Any], deadline: float) -> Iterator[RemoteScene]:
     """Open a session on a running server."""
-    check_address(address)
     with _dealer() as socket:
         socket.ipv6 = "[" in address
         try:

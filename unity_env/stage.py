@@ -20,14 +20,14 @@ WINDOW: Window = (-ROOM.width // 2, -ROOM.height // 2, ROOM.width // 2, ROOM.hei
 
 
 def _colour(text: str) -> Floats:
-    return np.frombuffer(bytes.fromhex(text[1:]), np.uint8).astype(np.float32) / 255
+    return np.array([level / 255 for level in bytes.fromhex(text[1:])], np.float32)
 
 
 def _part_frame(part: Any) -> Floats:
     pitch, yaw, roll = getattr(part, "turn", (0, 0, 0))
     rolled = frame(0, 0, 0, yaw=-90) @ frame(0, 0, 0, tilt=-roll) @ frame(0, 0, 0, yaw=90)
     x, y, z = part.at
-    return (frame(x, y, z, yaw, -pitch) @ rolled * [*part.size, 2] / 2).astype(np.float32)
+    return np.array(frame(x, y, z, yaw, -pitch) @ rolled * [*part.size, 2] / 2, np.float32)
 
 
 @cache

@@ -40,6 +40,7 @@ class Communicator:
     def __init__(self, port: int, deadline: float) -> None:
         self.player: Child | None = None
         self.phase, self.deadline = "before it connected", deadline
+        self._unanswered = False
         self._calls: SimpleQueue[Any] = SimpleQueue()
         self._orders: SimpleQueue[Any] = SimpleQueue()
         options = [("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES)]
@@ -63,8 +64,13 @@ class Communicator:
         return greeting
 
     def exchange(self, inputs: Any, _poll: Any) -> Any:
+        # Nothing numbers these messages, so a late answer would pass for that of the next call.
+        if self._unanswered:
+            raise SceneError("an earlier call to Unity was never answered; connect again")
+        self._unanswered = True
         self._orders.put(Message(header={"status": GO_ON}, unity_input=inputs))
-        return self._receive()
+        output, self._unanswered = self._receive(), False
+        return output
 
     def close(self) -> None:
         self._orders.put(Message(header={"status": STOP}))

@@ -36,6 +36,7 @@ def open_scene(config: ConnectionConfig, log_folder: Path | None = None) -> Abst
         command = [sys.executable, "-P", "-m", "felice.unity_env.child"]
         return zmq_client.launch(command, settings, config.deadline, config.start_deadline, log_folder)
     if "://" in config.scene:
+        zmq_client.check_address(config.scene)
         return zmq_client.connect(config.scene, settings, config.deadline)
 
     from felice.bridge.unity.player import find_build, open_unity

@@ -115,6 +115,8 @@ def test_an_agent_that_stops_asking_for_decisions_is_named_as_a_cause():
         with fails(r"silent for 2 s during 'grab'.*agent was destroyed"):
             scene.grab()
         over.set()
+        with fails("never answered; connect again"):
+            scene.release()
 
 
 def test_stopping_play_in_the_editor_is_noticed_at_once():
