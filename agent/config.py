@@ -24,11 +24,11 @@ class AgentConfig:
     traces: Literal["accumulating", "replacing"] = "accumulating"
     """Whether a second visit adds 1 to a trace or sets it to 1."""
     epsilon: Fraction = 0.0
-    """How often the action is drawn from the softmax instead of being the greedy one."""
+    """How often she explores, drawing her action from the softmax."""
     temperature: Annotated[float, Field(gt=0)] = 30.0
     """Temperature of the softmax."""
     cooling: bool = False
-    """Divide the temperature by the number of the trial."""
+    """When not exploring, draw from the softmax at temperature / trial instead of acting greedily."""
     initial_value: float = 1e9
     """The Q-value of an untried action. Above the best return, it makes her try everything."""
     replay: bool = True

@@ -36,7 +36,7 @@ class QLambda:
         self.begin_trial(1)
 
     def begin_trial(self, number: int) -> None:
-        self._temperature = self._config.temperature / (number if self._config.cooling else 1)
+        self._trial = number
         self._traces: dict[int, float] = {}
         self._replay_due = self._config.replay
 
@@ -47,9 +47,11 @@ class QLambda:
             self.table.values = self._memory.replay(self.table, self._config.gamma, optimistic=True)
             self._replay_due = False
         values = self.table[state]
-        if rng.random() < self._config.epsilon:
-            return int(rng.choice(len(values), p=softmax(values, self._temperature)))
-        return greedy(values, rng)
+        exploring = rng.random() < self._config.epsilon
+        if not exploring and not self._config.cooling:
+            return greedy(values, rng)
+        temperature = self._config.temperature / (1 if exploring else self._trial)
+        return int(rng.choice(len(values), p=softmax(values, temperature)))
 
     def update(self, step: Step) -> None:
         config, table = self._config, self.table

@@ -19,7 +19,7 @@ from felice.unity_env.mock import MockScene
 BEST = 90
 LEARNERS = {
     "paper": ("paper", {}),
-    "paper, softmax at T / trial": ("paper", {"epsilon": 1, "cooling": True}),
+    "paper, --no-cooling": ("paper", {"cooling": False}),
     "default": ("default", {}),
     "default, 10% of searches fail": ("default", {"miss_rate": 0.1}),
 }

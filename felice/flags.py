@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+from collections import defaultdict
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -19,7 +20,11 @@ def add_learning_flags(parser: argparse.ArgumentParser, kind: type, family: str,
 
 def add_setting_flags(parser: argparse.ArgumentParser, kind: type, *skip: str) -> None:
     """Add `--some-name` for each field `some_name` not in `skip`, with its docstring as help."""
-    schemas = TypeAdapter(kind).json_schema()["properties"]
+    schemas: dict[str, dict[str, Any]] = defaultdict(dict)
+    # pydantic reads only a class's own docstrings, not those of the fields that it inherits.
+    for base in filter(dataclasses.is_dataclass, reversed(kind.__mro__)):
+        for name, schema in TypeAdapter(base).json_schema()["properties"].items():
+            schemas[name] |= schema
     group = parser.add_argument_group("settings")
     for field in dataclasses.fields(kind):
         if field.name not in skip:

@@ -6,6 +6,7 @@ trace_decay: 0.8
 traces: accumulating
 temperature: 30
 epsilon: 0.2
+cooling: true
 initial_value: 0
 replay: false
 share_values: false

@@ -53,6 +53,15 @@ def test_epsilon_is_the_share_of_softmax_draws():
     assert share == pytest.approx(0.2 * 6 / 7, abs=0.02)
 
 
+def test_cooling_divides_the_temperature_by_the_trial():
+    learner, rng = plain(cooling=True, temperature=30), np.random.default_rng(0)
+    learner.update(Step(A, 3, 2 * 3 * np.log(6), B))
+    learner.begin_trial(10)
+
+    # At temperature 3, action 3 weighs as much as the other six together.
+    assert np.mean([learner.choose(A, rng) == 3 for _ in range(2000)]) == pytest.approx(0.5, abs=0.03)
+
+
 def test_replay_finds_the_expected_return_of_a_gamble():
     learner = QLambda(AgentConfig(gamma=0.5), RULES)
 

@@ -28,6 +28,13 @@ def test_bad_input_exits_2_before_any_work(line, message, tmp_path, monkeypatch,
     assert not list(tmp_path.iterdir())
 
 
+def test_help_explains_inherited_settings(capsys):
+    with pytest.raises(SystemExit):
+        main(["run", "--help"])
+
+    assert "Learning rate. (default: 0.1)" in capsys.readouterr().out
+
+
 def test_help_lists_commands_or_only_the_atari_ones(capsys):
     assert main(["--help"]) == 0
     assert "  resume " in capsys.readouterr().out
