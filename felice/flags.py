@@ -33,7 +33,7 @@ def add_setting_flags(parser: argparse.ArgumentParser, kind: type, *skip: str) -
 
 def _flag(schema: dict[str, Any]) -> dict[str, Any]:
     text = schema.get("description", "").replace("%", "%%")
-    if schema.get("default") is not None:
+    if schema.get("default") not in (None, ""):
         text += f" (default: {schema['default']})"
     form = schema.get("anyOf", [schema])[0]
     if form.get("type") == "boolean":

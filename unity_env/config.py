@@ -17,17 +17,17 @@ class SceneConfig:
     """What stands in the room, how it looks and what it pays."""
 
     layout: Literal["table", "room"] = "table"
-    """one table in front of Felice, or four all around her"""
+    """One table in front of Felice, or four all around her."""
     objects: Annotated[int, Field(ge=2, le=len(USUAL_VALUES))] = 3
-    """how many objects can be collected, 2 to 8"""
+    """How many objects can be collected, 2 to 8."""
     values: tuple[Annotated[float, Field(ge=-1e6, le=1e6)], ...] | None = None
-    """the reward for dropping each object (default: 20 10 30 50 40 60 80 70, as many as needed)"""
+    """The reward for dropping each object; by default the first of 20 10 30 50 40 60 80 70."""
     collect: Annotated[int, Field(ge=1)] = 2
-    """how many drops end a trial; the last also pays the sum of all"""
+    """How many drops end a trial; the last also pays the sum of all."""
     vary: bool = True
-    """draw places, rotations and light anew for each trial"""
+    """Draw places, rotations and light anew for each trial."""
     look: Literal["day", "dusk"] = "day"
-    """the colours, textures and light"""
+    """The colours, textures and light."""
 
     def __post_init__(self) -> None:
         if len(self.rewards) != self.objects:

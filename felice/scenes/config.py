@@ -18,15 +18,15 @@ class ConnectionConfig(SceneConfig):
     """A scene's settings and its address."""
 
     scene: Annotated[str, Field(min_length=1)] = "mock"
-    """mock, inprocess, tcp://HOST:PORT, editor, or the path of a Unity build"""
+    """The scene: mock, inprocess, tcp://HOST:PORT, editor, or the path of a Unity build."""
     deadline: Annotated[float, Field(gt=0, le=86_400)] = 10.0
-    """seconds to wait for each answer of the scene"""
+    """Seconds to wait for each answer of the scene."""
     start_deadline: Annotated[float, Field(gt=0, le=86_400)] = 120.0
-    """seconds to wait for the mock or a build to start, or for Play in the editor"""
+    """Seconds to wait for the mock or a build to start, or for Play in the editor."""
     editor_port: Annotated[int, Field(ge=1, le=65_535)] = 5004
-    """the port that the Unity editor dials"""
+    """The port that the Unity editor dials."""
     player_flags: str = ""
-    """more arguments for a Unity build, as in --player-flags=-force-vulkan"""
+    """More arguments for a Unity build, as in --player-flags=-force-vulkan."""
 
     @field_validator("player_flags")
     @classmethod
