@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from typing import Any
 
@@ -12,11 +13,14 @@ from numpy.typing import NDArray
 
 from felice.atari.config import AtariConfig
 from felice.atari.console import RESET, Console, ConsoleProcess, Consoles, Rules, Screens
-from felice.atari.eye import STACKED_FRAMES, Eye, Glance, History, State
-from felice.atari.finders import new_eye
+from felice.atari.eye import KEPT_STEPS, STACKED_FRAMES, Eye, Finder, History, State
+from felice.atari.finders import finder_for, has_sprites, new_eye, sprites_of
 from felice.atari.games import PALETTE
 from felice.atari.networks import Network
+from felice.atari.sprites.matcher import SpriteDetector
 from felice.detection.detector import Detector, Image
+
+REMEMBERED_STEPS = STACKED_FRAMES + KEPT_STEPS
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +30,7 @@ class Moment:
     Attributes:
         step: steps since the game began.
         score: points so far.
-        screens: [4, 4, height, width] the palette frames of the last four steps.
+        screens: [6, 4, height, width] the palette frames of the last six steps.
         action: the index of the action that was then taken.
     """
 
@@ -55,12 +59,16 @@ class AtariAgent:
         self.network = Network(config, background, len(actions))
         self.network.to("cuda" if config.device != "cpu" and torch.cuda.is_available() else "cpu")
 
+    @cached_property
+    def tracker(self) -> Finder | None:
+        """What knows the game's objects, if anything does: the agent's own detector, or the sprites."""
+        if self.eye.finder or not has_sprites(self.config):
+            return self.eye.finder
+        return finder_for(SpriteDetector(sprites_of(self.config)))
+
     def state(self, moment: Moment) -> State:
         """Return the network's input at a moment."""
-        return self.eye.state(self.glances(moment))
-
-    def glances(self, moment: Moment) -> list[Glance]:
-        return [self.eye.glance(screens) for screens in moment.screens]
+        return self.eye.state(self.eye.glances(moment.screens))
 
     def play(self, seed: int = 0, actions: Sequence[str | int] | None = None) -> Iterator[Moment]:
         """Yield each step of one game, in which the agent acts as when it is scored.
@@ -70,7 +78,7 @@ class AtariAgent:
         config, rng = self.config, np.random.default_rng(seed)
         rules = Rules(config.game, config.sticky_actions if actions is None else 0.0, config.max_frames)
         console = Console(rules, int(rng.integers(2**31)))
-        screens = deque([console.run(RESET).screens] * STACKED_FRAMES, STACKED_FRAMES)
+        screens = deque([console.run(RESET).screens] * REMEMBERED_STEPS, REMEMBERED_STEPS)
         history, score = History(self.eye, screens[-1]), 0.0
         own = (int(self.network.act(history.state()[None], rng, config.eval_epsilon)[0]) for _ in count())
         for step, action in enumerate(own if actions is None else self._indices(actions)):

@@ -1,6 +1,7 @@
 """Every setting of an Atari run."""
 
 import math
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
@@ -18,7 +19,7 @@ DEFAULT_MINUTES = 20
 SMALLEST_FRAME = {"dense": 0, "nature": 36, "paper": 52}
 # Where a learner's own defaults differ from the fields' below.
 _REPLAY = {"layer_norm": False, "final_epsilon": 0.01}
-_ACTOR_CRITIC = {"layer_norm": False, "learning_rate": 1e-3, "rollout_steps": 5, "trace_decay": 1}
+_ACTOR_CRITIC = {"rollout_steps": 5, "trace_decay": 1, "entropy_weight": 0.02}
 RECIPES: dict[str, dict[str, Any]] = {
     **dict.fromkeys(("dqn", "ddqn", "dueling"), _REPLAY),
     **dict.fromkeys(("a2c", "a3c"), _ACTOR_CRITIC),
@@ -61,6 +62,8 @@ class AtariConfig(EvaluationConfig):
     """Stop after learning for so long; 20 unless --steps is given."""
     matcher: Literal["exact", "coefficient", "correlation", "difference", "own"] = "exact"
     """What finds the objects: the fast matcher, one of the paper's OpenCV measures, or a Python detector."""
+    sprites: str | None = None
+    """A folder with a sprite set, in place of the one that Felice ships for the game."""
     frames: Literal["grey", "rgb"] = "grey"
     """The frames' colours."""
     frame_size: Annotated[int, Field(ge=36, le=160, multiple_of=4)] = 84
@@ -90,7 +93,7 @@ class AtariConfig(EvaluationConfig):
 
     batch_size: Annotated[int, Field(ge=1, le=4096)] = 128
     """With replay: samples in an update, over all workers."""
-    samples_per_step: Annotated[float, Field(gt=0, le=1024)] = 8
+    samples_per_step: Annotated[float, Field(gt=0, le=1024)] = 2
     """With replay: samples trained for each step played."""
     return_steps: Annotated[int, Field(ge=1, le=100)] = 5
     """With replay: real rewards in a target before it bootstraps."""
@@ -130,6 +133,11 @@ class AtariConfig(EvaluationConfig):
     @classmethod
     def _spell_as_ale(cls, game: str) -> str:
         return game_name(game)
+
+    @field_validator("sprites")
+    @classmethod
+    def _make_absolute(cls, folder: str | None) -> str | None:
+        return None if folder is None else str(Path(folder).resolve())
 
     @model_validator(mode="before")
     @classmethod

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numba
@@ -9,9 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from felice.atari.console import Screens
+from felice.atari.sprites.matcher import NOTHING
 from felice.detection.detector import Detections
 
 STACKED_FRAMES = 4
+KEPT_STEPS = 2
+"""How long a finder may go on reporting an object that has blinked out."""
 POOLED_FRAMES = 2
 REMOVED = 128
 """Added to a box's label to leave the object out of a state."""
@@ -30,11 +34,21 @@ class Glance(NamedTuple):
 
 
 class Finder(NamedTuple):
-    """A detector, as an `Eye` uses it: `find` searches the last few `frames`, and any thread may call it."""
+    """A detector, as an `Eye` uses it.
+
+    `find` searches a step's last few `frames`. It is also given the step before's objects, which lets it
+    keep those that blink. Any thread may call it.
+    """
 
     labels: tuple[str, ...]
-    find: Callable[[Screens], Detections]
+    find: Callable[[Screens, Detections], Detections]
     frames: int = POOLED_FRAMES
+
+    def find_in_turn(self, steps: NDArray[np.uint8]) -> list[Detections]:
+        """Return the objects at each of some consecutive steps."""
+        return list(accumulate(steps, lambda before, screens: self.find(screens, before), initial=NOTHING))[
+            1:
+        ]
 
 
 class Eye(ABC):
@@ -65,11 +79,17 @@ class Eye(ABC):
         """Return the part of a state that rarely changes, judging by the game's opening."""
         return np.zeros(self.shape, np.uint8)
 
-    def glance(self, screens: Screens) -> Glance:
+    def glance(self, screens: Screens, objects: Detections) -> Glance:
         frame = np.empty(self.frame_shape, np.uint8)
         self.shrink(screens, 0, self.screen[0], frame)
-        boxes = self.pack(self.finder.find(screens)) if self.finder else np.empty((0, 5), np.uint8)
-        return Glance(frame, boxes)
+        return Glance(frame, self.pack(objects))
+
+    def glances(self, steps: NDArray[np.uint8]) -> list[Glance]:
+        """Return the last four glances at some consecutive steps."""
+        history = History(self, steps[0])
+        for screens in steps[1:]:
+            history.add(screens)
+        return history.glances
 
     def state(self, glances: Sequence[Glance]) -> State:
         state = np.empty(self.shape, np.uint8)
@@ -85,14 +105,19 @@ class History:
     """One game's latest glances. At its start the first one fills the stack, as in Gymnasium."""
 
     def __init__(self, eye: Eye, screens: Screens) -> None:
-        self.eye = eye
-        self.glances = [eye.glance(screens)] * STACKED_FRAMES
+        self.eye, self._objects = eye, NOTHING
+        self.glances = [self._glance(screens)] * STACKED_FRAMES
 
     def add(self, screens: Screens) -> None:
-        self.glances = [*self.glances[1:], self.eye.glance(screens)]
+        self.glances = [*self.glances[1:], self._glance(screens)]
 
     def state(self) -> State:
         return self.eye.state(self.glances)
+
+    def _glance(self, screens: Screens) -> Glance:
+        if self.eye.finder:
+            self._objects = self.eye.finder.find(screens, self._objects)
+        return self.eye.glance(screens, self._objects)
 
 
 @numba.njit(cache=True)

@@ -1,7 +1,6 @@
 """Adapts the shipped sprites, the paper's matcher or anyone's detector to the eye."""
 
 import threading
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +11,8 @@ from felice.atari.console import Screens
 from felice.atari.eye import POOLED_FRAMES, REMOVED, Eye, Finder
 from felice.atari.games import PALETTE
 from felice.atari.pixel_eye import PixelEye
-from felice.atari.sprites.matcher import SpriteDetector
-from felice.atari.sprites.sets import load_sprites, shipped_games
+from felice.atari.sprites.matcher import NOTHING, SpriteDetector
+from felice.atari.sprites.sets import SpriteSet, load_sprites, read_sprites, shipped_games
 from felice.detection.detector import Detections, Detector
 
 MAX_LABELS = REMOVED - 1
@@ -21,38 +20,37 @@ MAX_LABELS = REMOVED - 1
 
 def new_eye(config: AtariConfig, opening: NDArray[np.uint8], detector: Detector | None) -> Eye:
     """Return the eye that a config asks for, given the game's first screen and the user's own detector."""
-    screen = (opening.shape[0], opening.shape[1])
-    if config.input != "objects":
-        finder = None if config.input == "pixels" else _configured_finder(config, detector)
-        return PixelEye(PALETTE, screen, config.frame_size, config.frames == "rgb", finder)
-    finder = _configured_finder(config, detector)
-    if config.matcher == "own":
-        return CentredEye(screen, finder, "player", floor=int(np.bincount(opening.ravel()).argmax()))
-    sprites = load_sprites(config.game)
-    return CentredEye(
-        screen, finder, sprites.player, floor=int((sprites.background == PALETTE).all(1).argmax())
-    )
-
-
-def _configured_finder(config: AtariConfig, detector: Detector | None) -> Finder:
+    screen, rgb = (opening.shape[0], opening.shape[1]), config.frames == "rgb"
+    if config.input == "pixels":
+        return PixelEye(PALETTE, screen, config.frame_size, rgb, None)
     if config.matcher == "own":
         if detector is None:
             raise ValueError("matcher 'own' needs your detector; pass it from Python as detector=...")
-        return finder_for(detector)
-    if config.game not in (games := shipped_games()):
-        raise ValueError(
-            f"Felice has no sprites for {config.game}, only for {', '.join(games)}; "
-            "use --input pixels, or your own detector from Python"
+        finder, floor = finder_for(detector), np.bincount(opening.ravel()).argmax()
+        player: str | None = "player"
+    else:
+        sprites = sprites_of(config)
+        matcher = (
+            SpriteDetector(sprites) if config.matcher == "exact" else sprites.template_matcher(config.matcher)
         )
-    if config.matcher == "exact":
-        return sprite_finder(config.game)
-    sprites = load_sprites(config.game)
-    return finder_for(sprites.template_matcher(config.matcher), sprites.frames)
+        finder, player = finder_for(matcher, sprites.frames), sprites.player
+        floor = np.abs(PALETTE.astype(int) - sprites.background).sum(1).argmin()
+    if config.input == "objects":
+        return CentredEye(screen, finder, player, int(floor))
+    return PixelEye(PALETTE, screen, config.frame_size, rgb, finder)
 
 
-@cache
-def sprite_finder(game: str) -> Finder:
-    return finder_for(SpriteDetector(game))
+def has_sprites(config: AtariConfig) -> bool:
+    return config.sprites is not None or config.game in shipped_games()
+
+
+def sprites_of(config: AtariConfig) -> SpriteSet:
+    if not has_sprites(config):
+        raise ValueError(
+            f"Felice has no sprites for {config.game}, only for {', '.join(shipped_games())}; "
+            "train with --sprites DIR, or with --input pixels"
+        )
+    return load_sprites(config.game) if config.sprites is None else read_sprites(config.sprites)
 
 
 def finder_for(detector: Detector, frames: int = POOLED_FRAMES) -> Finder:
@@ -64,12 +62,14 @@ def finder_for(detector: Detector, frames: int = POOLED_FRAMES) -> Finder:
         raise ValueError(f"a detector needs from 1 to {MAX_LABELS} labels, got {len(labels)}")
     if isinstance(detector, SpriteDetector):
         frames = detector.sprites.frames
-        return Finder(labels, lambda screens: detector.detect_screens(screens[-frames:]), frames)
+        return Finder(
+            labels, lambda screens, before: detector.detect_screens(screens[-frames:], before), frames
+        )
     # Nothing says that someone else's detector can serve two threads at once.
     lock = threading.Lock()
 
-    def find(screens: Screens) -> Detections:
-        found = Detections.ranked([], [], [])
+    def find(screens: Screens, before: Detections) -> Detections:
+        found = NOTHING
         for screen in screens[-frames:][::-1]:
             with lock:
                 earlier = detector.detect(PALETTE[screen])

@@ -4,7 +4,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from felice.atari.eye import POOLED_FRAMES, REMOVED, Boxes, Eye, Finder, Glance
+from felice.atari.eye import KEPT_STEPS, POOLED_FRAMES, REMOVED, Boxes, Eye, Finder, Glance
+from felice.atari.sprites.matcher import NOTHING
 from felice.detection.detector import Detections
 
 LEAST_OVERLAP = 0.2
@@ -16,20 +17,20 @@ REACH = 12
 def states_without(
     eye: Eye, steps: NDArray[np.uint8], objects: Detections, tracker: Finder | None
 ) -> NDArray[np.uint8]:
-    """Return the state that the screens of four `steps` make, then that state without each object.
+    """Return the state that the screens of some `steps` make, then that state without each object.
 
     An object leaves its channel, and is painted over in every frame. `tracker`, which is the eye's own
     finder if it has one, says where it was before. A box that the tracker does not know stays in place.
     """
-    boxes, glances = eye.pack(objects), [eye.glance(screens) for screens in steps]
-    pooled = np.ascontiguousarray(steps[:, -POOLED_FRAMES:])
-    known = eye.pack(tracker.find(steps[-1])) if tracker else boxes[:0]
+    boxes, glances = eye.pack(objects), eye.glances(steps)
+    pooled = np.ascontiguousarray(steps[-len(glances) :, -POOLED_FRAMES:])
+    known = eye.pack(tracker.find_in_turn(steps[-1 - KEPT_STEPS :])[-1]) if tracker else boxes[:0]
     same = _same_objects(boxes, known)
     tracked = same >= 0
 
-    places = np.repeat(boxes[:, None], POOLED_FRAMES * len(steps), axis=1)
+    places = np.repeat(boxes[:, None], POOLED_FRAMES * len(glances), axis=1)
     if tracker:
-        seen = [eye.pack(tracker.find(screen[None])) for pair in pooled for screen in pair]
+        seen = [eye.pack(tracker.find(screen[None], NOTHING)) for pair in pooled for screen in pair]
         for t, indices in enumerate(_follow(known, seen)):
             # Index -1 takes the added empty box: the object is not drawn in that frame.
             places[tracked, t] = np.pad(seen[t], ((0, 1), (0, 0)))[indices[same[tracked]]]
@@ -42,7 +43,7 @@ def states_without(
 
     states = np.empty((1 + len(boxes), *eye.shape), np.uint8)
     eye.compose(glances, states[0])
-    for index, pairs in enumerate(places.reshape(len(boxes), len(steps), POOLED_FRAMES, 5)):
+    for index, pairs in enumerate(places.reshape(len(boxes), len(glances), POOLED_FRAMES, 5)):
         edited = [
             Glance(glance.frame.copy(), mark[index]) for glance, mark in zip(glances, marks, strict=True)
         ]

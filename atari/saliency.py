@@ -10,10 +10,9 @@ import torch
 from numpy.typing import NDArray
 
 from felice.atari.agent import AtariAgent, Moment
-from felice.atari.eye import Finder
-from felice.atari.finders import checked_boxes, finder_for, sprite_finder
+from felice.atari.eye import KEPT_STEPS
+from felice.atari.finders import checked_boxes, finder_for
 from felice.atari.removal import states_without
-from felice.atari.sprites.sets import shipped_games
 from felice.detection.detector import Detections, Detector
 
 
@@ -61,14 +60,15 @@ def object_saliency(
     `objects` is any detector, or what one found in `moment.image`. The default is the agent's own
     detector, or for an agent that sees only pixels, the game's sprites.
     """
-    tracker = tracker_of(agent)
+    finder = agent.tracker if objects is None or isinstance(objects, Detections) else finder_for(objects)
     labels: tuple[str, ...] = ()
     if isinstance(objects, Detections):
         found = checked_boxes(objects)
+    elif finder:
+        found, labels = finder.find_in_turn(moment.screens[-1 - KEPT_STEPS :])[-1], finder.labels
     else:
-        finder = (tracker or sprite_finder(agent.config.game)) if objects is None else finder_for(objects)
-        found, labels, tracker = finder.find(moment.screens[-1]), finder.labels, tracker or finder
-    states = states_without(agent.eye, moment.screens, found, tracker)
+        raise ValueError(f"Felice has no sprites for {agent.config.game}; pass a detector from Python")
+    states = states_without(agent.eye, moment.screens, found, agent.tracker or finder)
     preferences, values = agent.network.predict(states)
     # Rows of a batch can round differently, and removing nothing must change exactly nothing.
     unchanged = [np.array_equal(state, states[0]) for state in states]
@@ -79,9 +79,3 @@ def object_saliency(
     lead = preferences[:, action] - preferences.mean(1)
     changes = (worth[0] - worth[1:], lead[0] - lead[1:], preferences[1:].argmax(1))
     return ObjectSaliency(action, float(worth[0]), preferences[0], found, labels, *changes)
-
-
-def tracker_of(agent: AtariAgent) -> Finder | None:
-    """Return what knows the objects of an agent's game, if anything does."""
-    game = agent.config.game
-    return agent.eye.finder or (sprite_finder(game) if game in shipped_games() else None)

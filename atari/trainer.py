@@ -5,6 +5,7 @@ other learner waits for all its workers and applies their mean, so a seed repeat
 """
 
 import copy
+import math
 import time
 from collections import deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
@@ -168,8 +169,13 @@ def _check_memory(agent: AtariAgent) -> None:
     config, free = agent.config, psutil.virtual_memory().available
     if config.uses_replay:
         steps = replay_capacity(config) * config.worker_count
-        if (needed := replay_bytes(steps, agent.eye)) > free:
-            raise ValueError(
-                f"a replay memory of {steps:,} steps needs {needed / 1e9:,.1f} GB, "
-                f"and {free / 1e9:.1f} GB are free; set --replay-steps below {steps * free // needed:,}"
-            )
+        what, needed, setting = "replay memory", replay_bytes(steps, agent.eye), "--replay-steps"
+    else:
+        steps = config.rollout_steps
+        needed = 2 * steps * config.parallel_games * math.prod(agent.eye.shape)
+        what, setting = "rollout", "--rollout-steps"
+    if needed > free:
+        raise ValueError(
+            f"a {what} of {steps:,} steps needs {needed / 1e9:,.1f} GB, "
+            f"and {free / 1e9:.1f} GB are free; set {setting} below {steps * free // needed:,}"
+        )

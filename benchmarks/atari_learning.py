@@ -33,7 +33,9 @@ def main(game="MsPacman", seed="0"):
     print(f"{game}: random play {chance:.0f}; holding {max(held, key=held.get)} {max(held.values()):.0f}")
     for algo, steps in STEPS.items():
         with tempfile.TemporaryDirectory() as out:
-            result = felice.atari_train(game, out=out, algo=algo, steps=steps, seed=int(seed))
+            result = felice.atari_train(
+                game, out=out, algo=algo, input="pixels+objects", steps=steps, seed=int(seed)
+            )
         score, (low, high) = result["mean_score"], result["confidence_interval"]
         print(
             f"{result['agent']}: {score:.0f} ({low:.0f} to {high:.0f}) after {steps:,} steps "

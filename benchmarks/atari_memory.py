@@ -19,7 +19,7 @@ STEPS = 1_000_000
 
 def main():
     agent = new_agent(AtariConfig(game="MsPacman", input="pixels+objects"))
-    glances = [agent.eye.glance(moment.screens[-1]) for moment in agent.play()]
+    glances = [agent.eye.glances(moment.screens)[-1] for moment in agent.play()]
     before = psutil.Process().memory_info().rss
     replay = Replay(STEPS, agent.eye)
     number = replay.start(glances[0])

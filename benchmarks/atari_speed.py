@@ -4,9 +4,11 @@ Usage: python benchmarks/atari_speed.py [GAME]
 
 Both train the Nature network on 8 samples a step (DQN) or 1 (A2C). Each figure comes from a fresh
 process, and the peer's is the best of its thread counts and, for A2C, of its two vector environments.
+Last comes the default learner, against bare emulators on every core.
 """
 
 import multiprocessing
+import random
 import sys
 import tempfile
 import time
@@ -21,10 +23,12 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFram
 
 import felice
 from felice.atari.config import AtariConfig
+from felice.atari.games import open_game
 
 GAMES = AtariConfig.parallel_games
 BATCH = AtariConfig.batch_size
 STEPS = {"dqn": 384, "a2c": 2400}
+WITH_CHANNELS = {"input": "pixels+objects", "network": "nature", "samples_per_step": 8, "warmup_steps": 0}
 # For each learner: the peer's own defaults, then Felice's shape of batch.
 PEERS = {
     "dqn": {
@@ -38,11 +42,21 @@ PEERS = {
 }
 
 
-def ours(game, algo):
-    settings = {"input": "pixels+objects", "network": "nature", "samples_per_step": 8, "warmup_steps": 0}
+def ours(game, settings):
     with tempfile.TemporaryDirectory() as out:
-        summary = felice.atari_train(game, out=out, algo=algo, steps=4 * STEPS[algo], games=1, **settings)
-    return summary["steps_per_second"]
+        return felice.atari_train(game, out=out, games=1, **settings)["steps_per_second"]
+
+
+def bare_emulator(game, steps=10_000):
+    ale = open_game(game, seed=0)
+    actions = random.Random(0).choices(ale.getMinimalActionSet(), k=steps)
+    started = time.perf_counter()
+    for action in actions:
+        for _ in range(4):
+            ale.act(action)
+        if ale.game_over():
+            ale.reset_game()
+    return steps / (time.perf_counter() - started)
 
 
 def peer(game, algo, games, settings, vector):
@@ -76,13 +90,19 @@ def alone(function, *arguments):
 
 def main(game="MsPacman"):
     for algo, shapes in PEERS.items():
-        speed = alone(ours, game, algo)
+        speed = alone(ours, game, {**WITH_CHANNELS, "algo": algo, "steps": 4 * STEPS[algo]})
         vectors = (DummyVecEnv, SubprocVecEnv) if algo == "a2c" else (DummyVecEnv,)
         best = dict.fromkeys(shapes, 0.0)
         for shape, vector in product(shapes, vectors):
             best[shape] = max(best[shape], alone(peer, game, algo, *shapes[shape], vector))
         for shape, theirs in best.items():
             print(f"{algo}: Felice {speed:.0f} steps/s, SB3 with {shape} {theirs:.0f}: {speed / theirs:.2f}x")
+
+    cores = torch.get_num_threads()
+    with ProcessPoolExecutor(cores, multiprocessing.get_context("spawn")) as pool:
+        bare = sum(pool.map(bare_emulator, [game] * cores))
+    speed = alone(ours, game, {"steps": 30_000})
+    print(f"qlambda on objects: {speed:.0f} steps/s, {cores} bare emulators {bare:.0f}: {speed / bare:.0%}")
 
 
 if __name__ == "__main__":

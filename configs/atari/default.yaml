@@ -1,1 +1,1 @@
-# Settings that learn quickly on a laptop. They are the defaults that `felice atari train --help` lists.
+# The defaults that `felice atari train --help` lists. A game with a preset of its own name gets that instead.

@@ -3,6 +3,7 @@ algo: ddqn
 input: pixels+objects
 network: paper
 frames: rgb
+layer_norm: false
 subtract_background: false
 rewards: largest
 # Their "10 million frames", read as agent steps.
@@ -18,4 +19,5 @@ replay_steps: 200_000
 warmup_steps: 50_000
 target_steps: 10_000
 final_epsilon: 0.1
+entropy_weight: 0.01
 value_weight: 0.5

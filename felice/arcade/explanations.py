@@ -54,6 +54,8 @@ def atari_explain(
     agents = [load_atari_agent(each, detector=detector, seed=seed) for each in runs]
     if len(games := {agent.config.game for agent in agents}) > 1:
         raise ValueError(f"only runs on one game can be compared, not {' and '.join(sorted(games))}")
+    if detector is None and not all(agent.tracker for agent in agents):
+        raise ValueError(f"Felice has no sprites for {games.pop()}, so it cannot explain by objects")
     recording = _read_recording(Path(actions)) if isinstance(actions, str | PathLike) else actions
     moments = islice(agents[0].play(seed, recording), start, start + steps)
     if (first := next(moments, None)) is None:

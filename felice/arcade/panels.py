@@ -42,7 +42,7 @@ def draw_explanations(moment: Moment, explanations: Sequence[Explanation]) -> Im
         largest = np.abs(objects.weights).max(initial=0)
         panels += [
             _titled(
-                _pixel_map(faint, agent.eye.on_screen(np.abs(pixels), agent.glances(moment))),
+                _pixel_map(faint, agent.eye.on_screen(np.abs(pixels), agent.eye.glances(moment.screens))),
                 title,
                 f"pixel saliency; value {objects.value:.3g}",
             ),

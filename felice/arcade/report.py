@@ -13,7 +13,6 @@ from felice.arcade.panels import Explanation, draw_explanations
 from felice.arcade.scores import describe_scores
 from felice.atari.agent import AtariAgent
 from felice.atari.config import AtariConfig
-from felice.atari.saliency import tracker_of
 from felice.atari.trainer import RECENT_GAMES
 from felice.pictures import write_picture
 from felice.reports.page import Section, embed_figure, embed_file, write_page
@@ -25,7 +24,7 @@ _PICTURE = "saliency.png"
 
 def write_saliency_picture(folder: RunFolder, agent: AtariAgent) -> None:
     """Keep one explained decision for the report, if the game's objects are known."""
-    if tracker_of(agent):
+    if agent.tracker:
         (moment,) = deque(islice(agent.play(agent.config.seed), PICTURED_STEP + 1), maxlen=1)
         write_picture(folder.path / _PICTURE, draw_explanations(moment, [Explanation.of(agent, moment)]))
 

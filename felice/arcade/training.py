@@ -11,7 +11,7 @@ from felice.atari.agent import new_agent
 from felice.atari.config import AtariConfig
 from felice.atari.console import FRAMES_PER_STEP
 from felice.atari.trainer import Trainer
-from felice.configs.loader import StrPath, load_config
+from felice.configs.loader import StrPath, load_config, preset_names
 from felice.detection.detector import Detector
 from felice.runs.folder import RunFolder
 from felice.runs.learning import learn
@@ -21,7 +21,7 @@ def atari_train(
     game: str | None = None,
     *,
     out: StrPath | None = None,
-    preset: str = "default",
+    preset: str | None = None,
     config: StrPath | None = None,
     detector: Detector | None = None,
     **settings: Any,
@@ -31,7 +31,8 @@ def atari_train(
     Args:
         game: its name, unless the `config` file gives it.
         out: the run folder; the default is a new one in runs/.
-        preset: a named set of settings, which the `config` file and then `settings` override.
+        preset: a named set of settings, which the `config` file and then `settings` override. The
+            default is the game's own preset, if it has one.
         detector: fills the object channels in place of the game's sprites.
         settings: any flag of `felice atari train`, with underscores.
     """
@@ -40,7 +41,9 @@ def atari_train(
         settings["game"] = game
     if detector is not None:
         settings["matcher"] = "own"
-    checked = load_config(AtariConfig, "atari", preset, config, settings)
+    checked = load_config(AtariConfig, "atari", preset or "default", config, settings)
+    if preset is None and checked.game in preset_names("atari"):
+        checked = load_config(AtariConfig, "atari", checked.game, config, settings)
     trainer = Trainer(new_agent(checked, detector))
     with RunFolder.create(out, COMMAND, trainer.config) as folder:
         return _finish(folder, trainer, started)

@@ -78,7 +78,7 @@ def test_saliency_is_drawn_where_a_cell_looks():
 def test_removing_a_ghost_in_a_real_game_only_takes_marks_away():
     agent = new_agent(AtariConfig(game="MsPacman"))
     *_, moment = agent.play(0, ["LEFT"] * 100)
-    found, label = agent.eye.finder.find(moment.screens[-1]), agent.eye.labels.index("ghost")
+    found, label = agent.eye.finder.find_in_turn(moment.screens)[-1], agent.eye.labels.index("ghost")
 
     state, *without = states_without(
         agent.eye, moment.screens, found[found.labels == label], agent.eye.finder

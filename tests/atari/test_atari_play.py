@@ -1,5 +1,6 @@
 """The real emulator, from console to state."""
 
+import shutil
 from contextlib import closing
 from itertools import islice
 
@@ -11,10 +12,12 @@ from felice.atari.agent import new_agent
 from felice.atari.arcade import Arcade
 from felice.atari.config import AtariConfig
 from felice.atari.console import RESET, Console, ConsoleProcess, Rules
-from felice.atari.eye import Glance
-from felice.atari.finders import finder_for
+from felice.atari.eye import Glance, History
+from felice.atari.finders import finder_for, new_eye
 from felice.atari.games import PALETTE
 from felice.atari.pixel_eye import PixelEye
+from felice.atari.sprites.matcher import NOTHING
+from felice.atari.sprites.sets import SHIPPED
 from felice.detection.detector import Detections
 from tests.atari.toy import LocalConsoles, toy_eye
 
@@ -89,7 +92,7 @@ def test_frames_are_the_area_average_of_the_brighter_of_two_screens(rgb, screen,
     ]
     expected = np.atleast_3d(cv2.resize(np.maximum(*pictures), (side, side), interpolation=cv2.INTER_AREA))
 
-    frame = PixelEye(PALETTE, screen, side, rgb, None).glance(screens).frame
+    frame = PixelEye(PALETTE, screen, side, rgb, None).glance(screens, NOTHING).frame
 
     assert np.abs(frame.transpose(1, 2, 0).astype(int) - expected).max() <= 1
 
@@ -115,6 +118,18 @@ def test_bullets_reach_the_agent_in_space_invaders():
     assert np.mean(shown) > 0.8
 
 
+def test_power_pellets_stay_in_their_channel_while_they_blink():
+    agent = new_agent(AtariConfig(game="MsPacman", input="pixels+objects"))
+    channel = 4 + agent.eye.labels.index("power_pellet")
+
+    cells = {
+        np.count_nonzero(agent.state(moment)[channel]) for moment in islice(agent.play(0, [0] * 90), 70, None)
+    }
+
+    assert len(cells) == 1
+    assert cells != {0}
+
+
 @pytest.mark.parametrize("kind", ["pixels+objects", "objects"])
 def test_play_and_training_see_the_same_states(kind):
     agent = new_agent(AtariConfig(game="MsPacman", input=kind, sticky_actions=0))
@@ -124,6 +139,20 @@ def test_play_and_training_see_the_same_states(kind):
             assert np.array_equal(agent.state(moment), arcade.states()[0])
             arcade.step({0: moment.action})
     assert moment.score > 0
+
+
+def test_a_users_sprites_fill_the_channels_by_either_matcher(tmp_path):
+    manifest = shutil.copytree(SHIPPED / "Freeway", tmp_path / "mine") / "sprites.yaml"
+    manifest.write_text(manifest.read_text().replace(" car:", " lorry:"))
+    console = Console(Rules("Freeway", shown_frames=2), seed=0)
+    screens = [console.run(0).screens for _ in range(10)][-1]
+    channels = []
+    for matcher in ("exact", "coefficient"):
+        config = AtariConfig(game="Freeway", network="nature", sprites=str(manifest.parent), matcher=matcher)
+        eye = new_eye(config, screens[-1], None)
+        channels.append(History(eye, screens).state()[4 + eye.labels.index("lorry")] > 0)
+
+    assert (channels[0] & channels[1]).sum() > 0.5 * channels[0].sum() > 0
 
 
 class Scripted:
@@ -141,7 +170,7 @@ def test_a_users_detector_sees_each_raw_frame_and_what_blinks_is_kept():
     later = Detections.ranked([[11, 10, 4, 4]], [0], [1])
 
     found = finder_for(Scripted(earlier, later)).find(
-        np.stack([np.full((60, 60), shade, np.uint8) for shade in (0, 2)])
+        np.stack([np.full((60, 60), shade, np.uint8) for shade in (0, 2)]), NOTHING
     )
 
     assert found.boxes.tolist() == [[11, 10, 4, 4], [50, 50, 4, 4]]
@@ -153,4 +182,4 @@ def test_a_users_detector_sees_each_raw_frame_and_what_blinks_is_kept():
 )
 def test_a_detector_that_breaks_the_contract_is_told_so(answer, message):
     with pytest.raises(ValueError, match=message):
-        finder_for(Scripted(answer)).find(np.zeros((2, 8, 8), np.uint8))
+        finder_for(Scripted(answer)).find(np.zeros((2, 8, 8), np.uint8), NOTHING)

@@ -100,7 +100,7 @@ def test_bare_background_has_no_saliency(pacman):
 
 def test_a_removed_player_leaves_no_trace_in_any_frame(pacman):
     agent, moment = pacman
-    found = agent.eye.finder.find(moment.screens[-1])
+    found = agent.eye.finder.find_in_turn(moment.screens)[-1]
     player = found[found.labels == agent.eye.labels.index("player")]
     yellow, corridor = 42, 144
     assert (moment.screens[:, :, :170] == yellow).any((2, 3)).all()

@@ -17,7 +17,7 @@ TOY_PALETTE[[WHITE, *CUES]] = [[255] * 3, [128] * 3, [128] * 3]
 ACTIONS = ("FIRST", "SECOND", "OTHER")
 
 
-def find_cues(screens):
+def find_cues(screens, before=None):
     boxes, labels = [], []
     for label, colour in enumerate(CUES):
         y, x = np.nonzero(screens[-1] == colour)
