@@ -1,6 +1,7 @@
 """Made-up backgrounds with the statistics of photographs: what a V4 cell must learn to ignore."""
 
 from collections.abc import Sequence
+from itertools import cycle
 
 import cv2
 import numpy as np
@@ -13,8 +14,8 @@ from felice.detection.detector import Image
 SIDE = 320
 
 
-def backgrounds(palettes: Sequence[Image], rng: Generator) -> list[Image]:
-    """Return a square picture for each palette, [n, 3], partly in its colours."""
+def backgrounds(cutouts: Sequence[Image], rng: Generator) -> list[Image]:
+    """Return as many square pictures as there are RGBA cut-outs, partly in their colours."""
     kinds = (
         _plain,
         _leaves,
@@ -25,11 +26,17 @@ def backgrounds(palettes: Sequence[Image], rng: Generator) -> list[Image]:
         _leaves,
         _clouds,
         _leaves,
-        _leaves,
-        _clouds,
-        _leaves,
+        *[None] * COLLAGES,
     )
-    return [_to_image(kinds[n % len(kinds)](palette, rng)) for n, palette in enumerate(palettes)]
+    collages = [_collage(cutouts, rng) for _ in range(len(cutouts) // 4)]
+    palettes = [cutout[solid(cutout) > 0, :3] for cutout in cutouts[len(collages) :]]
+    return [*collages, *(_to_image(kind(palette, rng)) for kind, palette in zip(cycle(kinds), palettes))]
+
+
+def solid(view: Image) -> Image:
+    """Return 1 where an RGBA view shows its object, and 0 elsewhere."""
+    mask: Image = (view[..., 3] > view[..., 3].max() // 2).view(np.uint8)
+    return mask
 
 
 def cut_from(pictures: Sequence[Image], rng: Generator) -> Image:
@@ -120,3 +127,28 @@ def _leaves(palette: Image, rng: Generator) -> NDArray[np.float32]:
         )
     blurred = cv2.GaussianBlur(canvas, (0, 0), rng.uniform(0.3, 1.3))
     return np.asarray(blurred * np.exp(rng.uniform(0.05, 0.4) * _fractal(rng))[..., None], np.float32)
+
+
+def _collage(cutouts: Sequence[Image], rng: Generator) -> Image:
+    """Heap up objects stretched and recoloured past recognition: they have real shading and texture."""
+    canvas = _to_image(_clouds(cutouts[0][..., :3].reshape(-1, 3), rng))
+    for radius in np.sort(rng.uniform(15, 110, 50))[::-1]:
+        cutout = cutouts[rng.integers(len(cutouts))]
+        before, after = (cv2.getRotationMatrix2D((0, 0), angle, 1)[:, :2] for angle in rng.uniform(0, 360, 2))
+        warp = after @ np.diag([1, rng.uniform(0.15, 0.45)]) @ before * (2.5 * radius / max(cutout.shape))
+        change = np.eye(4, 5)
+        change[:3, :3] += rng.normal(0, rng.uniform(0, 0.25), (3, 3))
+        paste(canvas, np.asarray(cv2.transform(cutout, change), np.uint8), warp, *rng.uniform(5, SIDE - 5, 2))
+    return canvas
+
+
+def paste(canvas: Image, cutout: Image, warp: NDArray[np.float64], x: float, y: float) -> None:
+    """Blend an RGBA cut-out into the canvas, mapped by the 2x2 `warp` and centred on x and y."""
+    size = np.array(cutout.shape[1::-1])
+    reach_x, reach_y = (np.abs(warp) @ size / 2 + 1).tolist()
+    left, top = max(0, int(x - reach_x)), max(0, int(y - reach_y))
+    patch = canvas[top : int(y + reach_y), left : int(x + reach_x)]
+    shift = (x - left - 0.5, y - top - 0.5) - warp @ (size - 1) / 2
+    warped = cv2.warpAffine(cutout, np.column_stack([warp, shift]), patch.shape[1::-1])
+    alpha = warped[..., 3] * np.float32(1 / 255)
+    patch[:] = cv2.blendLinear(cv2.cvtColor(warped, cv2.COLOR_RGBA2RGB), patch, alpha, 1 - alpha)

@@ -1,6 +1,7 @@
 """The feed-forward drive of V4/IT: learned weights applied to V1, at each size that objects may have."""
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -22,7 +23,8 @@ SIZE_STEP = 1.6
 MAX_RETINA_PIXELS = 8_000_000
 
 _CACHED_FLOATS = 80_000
-_ONSET, _SATURATION = 1.6, 9.6
+_SMOOTHING = 0.6
+_ONSET, _SATURATION = 0.5, 8.5
 
 
 class Stage(NamedTuple):
@@ -54,6 +56,14 @@ class Sight(NamedTuple):
     def to_pixels(self, cells: NDArray[np.float64]) -> NDArray[np.float64]:
         """Turn columns and rows, [..., 2], into x and y in the picture."""
         return (cells * CELL + FIRST_CENTRE) / self.zoom
+
+
+def check_weights(weights: Weights, objects: int) -> None:
+    """Refuse stages that do not lead from V1 to this number of objects."""
+    widths = [v1.CHANNELS, *(len(stage.bias) for stage in weights[:-1]), objects + 2]
+    expected = [((side, side, *pair), pair[1:]) for side, pair in zip(SIDES, pairwise(widths), strict=True)]
+    if [(stage.weights.shape, stage.bias.shape) for stage in weights] != expected:
+        raise ValueError(f"the weights do not fit {objects} objects")
 
 
 def pad(cells: Floats) -> Floats:
@@ -133,17 +143,19 @@ def drive_of(odds: Floats) -> Floats:
 
 
 def _resample(outputs: Floats, ratios: NDArray[np.float64], shape: tuple[int, ...]) -> Floats:
-    """Interpolate one zoom's outputs at the finest zoom's cells; return [outputs, rows, columns].
+    """Smooth one zoom's outputs and read them at the finest zoom's cells; return [outputs, rows, columns].
 
     Past the last cell of a coarser zoom, its evidence fades to that of the background.
     """
 
-    def tents(count: int, sources: int, ratio: float) -> Floats:
+    def bells(count: int, sources: int, ratio: float) -> Floats:
         at = ((np.arange(count) * CELL + FIRST_CENTRE) * ratio - FIRST_CENTRE) / CELL
-        distances = np.abs(at[:, None] - np.arange(sources))
-        return np.array(np.maximum(1 - distances, 0), np.float32)
+        distances = (at[:, None] - np.arange(sources)) / _SMOOTHING
+        return np.array(
+            np.exp(-0.5 * distances**2) * (abs(distances) < 4) / (_SMOOTHING * math.tau**0.5), np.float32
+        )
 
-    down, across = tents(shape[0], outputs.shape[0], ratios[1]), tents(shape[1], outputs.shape[1], ratios[0])
+    down, across = bells(shape[0], outputs.shape[0], ratios[1]), bells(shape[1], outputs.shape[1], ratios[0])
     return down @ np.ascontiguousarray(np.moveaxis(outputs, 2, 0)) @ across.T
 
 

@@ -25,7 +25,6 @@ NON_TARGET_BIAS = -0.45
 
 _LATENCY_MS = 10
 _FIXATION_MS = 75
-_FEF_GAIN = 1.0
 _MOVEMENT_GAIN = 1.3
 _RIVALRY = 0.25
 _SETTLED = 1e-5
@@ -182,7 +181,7 @@ def _update_layer23_and_visual(net: Network, pooled: Floats) -> float:
         i, j = places[n, 0], places[n, 1]
         strongest = 0.0
         for k in range(layer23.shape[2]):
-            strongest = max(strongest, _FEF_GAIN * earlier[i, j, k])
+            strongest = max(strongest, earlier[i, j, k])
             rate = earlier[i, j, k] = layer23[i, j, k]
             biased = pooled[i, j, k] * (1 + 1.75 * net.pfc[k])
             layer23[i, j, k] = min(rate + (1.55 * biased / (1 + biased) - rate) / 10, 1.0)

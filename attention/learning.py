@@ -17,7 +17,7 @@ from felice.attention.model import AttentionModel, one_blas_thread
 from felice.detection.detector import Image
 
 _SCENES_PER_ROUND, _STEPS_PER_ROUND = 10, 32
-_FALSE_ALARMS_PER_SCENE = 48
+_FALSE_ALARMS_PER_SCENE = 40
 _BATCH = 128
 _RATE = 0.004
 _MEMORY = 12_000
@@ -34,9 +34,9 @@ class Course:
         with_scenery: Whether a view's colours outside its object show where it will be searched for.
     """
 
-    object_pixels: int = 56
-    widths: tuple[int, int, int, int] = (16, 32, 48, 64)
-    rounds: tuple[int, int] = (70, 8)
+    object_pixels: int = 64
+    widths: tuple[int, int, int, int] = (24, 32, 64, 128)
+    rounds: tuple[int, int] = (30, 8)
     with_scenery: bool = False
 
 
@@ -45,7 +45,7 @@ def learn(
     views: Mapping[str, Sequence[Image]],
     course: Course,
     seed: int,
-    progress: Callable[[float], None] = lambda done: None,
+    progress: Callable[[float], object] = lambda done: None,
 ) -> AttentionModel:
     """Teach a model from RGBA views of each object, in which alpha marks the object."""
     if not views or not all(map(len, views.values())):

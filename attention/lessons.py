@@ -22,9 +22,9 @@ BACKGROUND = -1
 # Logs of factors on the usual size: objects within the first must be found, and beyond the second must not.
 _SIZE_JITTER, _WRONG_SIZE = 0.3, 0.7
 _DECOY_SHARE, _OTHER_SIZE_SHARE, _BLURRED_SHARE = 0.2, 0.18, 0.15
-_WARP_SPREADS = (0.1, 0.15, 0.06, 0.06)
+_WARP_SPREADS = (0.06, 0.11, 0.04, 0.04)
 _OTHER_HUE = 16
-_MUST_AND_MAY = (1.2 * CELL, 2.4 * CELL)
+_MUST_AND_MAY = (1.4 * CELL, 2.6 * CELL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,18 +48,18 @@ class Example:
     @classmethod
     def of(cls, view: Image, object_pixels: int, with_scenery: bool = False) -> Example:
         """Prepare an RGBA view, in which alpha marks the object, for use at about `object_pixels`."""
-        longer = max(cv2.boundingRect(_solid(view))[2:])
+        longer = max(cv2.boundingRect(clutter.solid(view))[2:])
         if not longer:
             raise ValueError("a teaching view shows no object: its mask is empty")
         zoom = min(1, 1.4 * object_pixels / longer)
         view = resize(view, view.shape[1] * zoom, view.shape[0] * zoom)
-        x, y, width, height = cv2.boundingRect(_solid(view))
+        x, y, width, height = cv2.boundingRect(clutter.solid(view))
         cutout = view[y : y + height, x : x + width].copy()
         # The middle of a ring or a banana is not on it, so aim at the nearest point that is well inside.
-        depth = cv2.distanceTransform(np.pad(_solid(cutout), 1), cv2.DIST_L2, 3)
+        depth = cv2.distanceTransform(np.pad(clutter.solid(cutout), 1), cv2.DIST_L2, 3)
         inside = np.argwhere(depth >= 0.7 * depth.max())[:, ::-1] - 0.5
         aim = inside[np.linalg.norm(inside - (width / 2, height / 2), axis=1).argmin()]
-        pixels = cutout[_solid(cutout) > 0, :3]
+        pixels = cutout[clutter.solid(cutout) > 0, :3]
         colours = pixels[np.linspace(0, len(pixels) - 1, 50).astype(int)]
         return cls(cutout, aim, colours, view[..., :3].copy() if with_scenery else None, (x, y))
 
@@ -99,7 +99,7 @@ def lessons(objects: Sequence[Sequence[Example]], object_pixels: int, rng: Gener
         return label, objects[label][rng.integers(len(objects[label]))]
 
     has_scenery = objects[0][0].scenery is not None
-    pictures = clutter.backgrounds([choose()[1].colours for _ in range(24 if has_scenery else 180)], rng)
+    pictures = clutter.backgrounds([choose()[1].cutout for _ in range(24 if has_scenery else 180)], rng)
     spacing = int(1.3 * object_pixels)
     while True:
         if has_scenery and rng.random() < 0.85:
@@ -157,7 +157,7 @@ class _Scene:
         aim, extent = warp @ (example.aim - size / 2) + (x, y), np.hypot(*(warp * size).T)
         new = _Placed(label, *aim.tolist(), *extent.tolist(), abs(log_size) <= _SIZE_JITTER)
         if not any(map(new.overlaps, self.placed)):
-            _paste(self.canvas, _relight(cutout, self.rng), warp, x, y)
+            clutter.paste(self.canvas, _relight(cutout, self.rng), warp, x, y)
             self.placed.append(new)
 
     def lesson(self) -> Lesson:
@@ -174,11 +174,6 @@ class _Scene:
         within[..., 0] &= named[nearest, 5] > 0
         answers = np.where(within, named[nearest, :1].astype(np.intp), BACKGROUND)
         return Lesson(cells, answers, np.log(named[:, 3:5] / self.object_pixels)[nearest])
-
-
-def _solid(view: Image) -> Image:
-    mask: Image = (view[..., 3] > view[..., 3].max() // 2).view(np.uint8)
-    return mask
 
 
 def _relight(cutout: Image, rng: Generator) -> Image:
@@ -202,14 +197,3 @@ def _decoy(example: Example, rng: Generator) -> Image:
     cv2.fillPoly(decoy, [rng.integers(side, size=(rng.integers(4, 8), 2))], (0, 0, 0, 255))
     decoy[..., :3] = resize(rng.choice(example.colours, [rng.integers(1, 7)] * 2), side, side)
     return decoy
-
-
-def _paste(canvas: Image, cutout: Image, warp: NDArray[np.float64], x: float, y: float) -> None:
-    size = np.array(cutout.shape[1::-1])
-    reach_x, reach_y = (np.abs(warp) @ size / 2 + 1).tolist()
-    left, top = max(0, int(x - reach_x)), max(0, int(y - reach_y))
-    patch = canvas[top : int(y + reach_y), left : int(x + reach_x)]
-    shift = (x - left - 0.5, y - top - 0.5) - warp @ (size - 1) / 2
-    warped = cv2.warpAffine(cutout, np.column_stack([warp, shift]), patch.shape[1::-1])
-    alpha = warped[..., 3] * np.float32(1 / 255)
-    patch[:] = cv2.blendLinear(cv2.cvtColor(warped, cv2.COLOR_RGBA2RGB), patch, alpha, 1 - alpha)

@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from felice.attention import dynamics
-from felice.attention.drive import Sight, Weights, drive_of, see
+from felice.attention.drive import Sight, Weights, check_weights, drive_of, see
 from felice.attention.v1 import Floats
 from felice.detection.detector import Detections, Image, check_image, label_indices
 
@@ -78,6 +78,7 @@ class AttentionModel:
     def __post_init__(self) -> None:
         if not 0 < self.sizes[0] <= self.sizes[1] < np.inf:
             raise ValueError(f"sizes must be positive, with the smaller first; got {self.sizes}")
+        check_weights(self.weights, len(self.labels))
 
     def with_sizes(self, smallest: float, largest: float) -> AttentionModel:
         """Return this model for objects of other sizes, given as shares of the picture's width."""

@@ -28,4 +28,6 @@ def teach_from_scene(scene: Scene, seed: int) -> AttentionModel:
     sides = [max(cv2.boundingRect(view[..., 3])[2:]) for group in views.values() for view in group]
     # The rare extremes lie within the margin that teaching leaves around each size.
     smallest, largest = (np.quantile(sides, [0.02, 0.98]) / description.width).tolist()
-    return learn(views, COURSE, seed).with_sizes(smallest, largest)
+    # One more view each round, so that a scene that dies during practice is reported at once.
+    model = learn(views, COURSE, seed, lambda _: scene.show(name, poses[0]))
+    return model.with_sizes(smallest, largest)

@@ -1,0 +1,110 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import felice
+from felice.attention.learning import learn
+from tests.attention import shapes
+
+THREE = shapes.scene(("ball", 80, 70, 64), ("ring", 300, 90, 64), ("tent", 200, 220, 64))
+
+
+@pytest.fixture
+def model():
+    return shapes.model()
+
+
+def test_it_is_a_detector_that_finds_each_object_once(model):
+    found = model.detect(THREE)
+
+    assert isinstance(model, felice.Detector)
+    assert sorted(found.labels) == [0, 1, 2]
+    assert found.boxes[found.labels == 0][0] == pytest.approx([48, 38, 64, 64], abs=12)
+
+
+def test_the_saccade_lands_on_a_ring_and_not_in_its_hole(model):
+    [(x, y)] = model.detect(THREE, ["ring"]).centres.astype(int)
+
+    assert THREE[y, x].tolist() == [40, 90, 230]
+
+
+@pytest.mark.parametrize("share", [0.08, 0.13, 0.2, 0.32])
+@pytest.mark.parametrize(("width", "height"), [(96, 72), (600, 1000), (2000, 900)])
+def test_answers_are_in_the_pictures_own_pixels(model, share, width, height):
+    x, y, side = int(0.7 * width), int(0.45 * height), round(share * width)
+
+    [saccade] = model.saccades(shapes.scene(("ball", x, y, side), width=width, height=height))
+
+    assert saccade.goal == pytest.approx((x, y), abs=0.25 * side)
+    assert saccade.size == pytest.approx((side, side), rel=0.35)
+
+
+def test_an_absent_target_is_not_found(model):
+    image = shapes.scene(("ball", 80, 70, 64), ("ring", 300, 90, 64))
+
+    assert model.search(image, "tent").saccade is None
+    assert len(model.detect(image, ["tent"])) == 0
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 900), (60, 9)])
+def test_a_sliver_of_a_picture_holds_nothing(model, shape):
+    assert len(model.detect(np.zeros((*shape, 3), np.uint8))) == 0
+
+
+def test_inhibition_of_return_finds_every_instance_in_a_crowd(model):
+    places = [(x, y) for x in range(50, 400, 75) for y in range(50, 300, 100)]
+
+    found = model.detect(shapes.scene(*[("ball", x, y, 52) for x, y in places]), ["ball"])
+
+    assert len(found) == len(places)
+    assert np.linalg.norm(found.centres[:, None] - places, axis=2).min(axis=0).max() < 13
+
+
+def test_recording_changes_nothing_and_ends_at_the_threshold(model):
+    search = model.search(THREE, "ball", record=["fef_movement", "v4_layer23", "pfc", "v1"])
+    highest = search.rates["fef_movement"].max(axis=(1, 2))
+
+    assert search.saccade == model.search(THREE, "ball").saccade
+    assert {len(rates) for rates in search.rates.values()} == {search.saccade.reaction_ms}
+    assert not highest[:75].any()
+    assert highest[-2] <= 0.8 < highest[-1]
+    assert search.rates["v4_layer23"][-1].max(axis=(0, 1)).argmax() == 0
+
+
+def test_pfc_raises_the_targets_response(model):
+    biased, unbiased = (
+        model.search(THREE, "tent", record=["v4_layer23"], without=off).rates["v4_layer23"][70, ..., 2].max()
+        for off in ([], ["pfc"])
+    )
+
+    assert biased > 1.25 * unbiased > 0
+
+
+def test_without_pfc_the_eye_goes_to_the_same_object_whatever_the_target(model):
+    assert len({model.search(THREE, name, without=["pfc"]).saccade.goal for name in model.labels}) == 1
+
+
+def test_the_seed_decides_the_model():
+    views, course = {"ball": [shapes.view("ball")]}, replace(shapes.QUICK, rounds=(2, 0), with_scenery=True)
+
+    first, again, other = (learn(views, course, seed).weights[-1].weights for seed in (1, 1, 2))
+
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda model: model.search(THREE, "cup"), "unknown label 'cup'"),
+        (lambda model: model.search(THREE, "ball", record=["v5"]), "areas from v1"),
+        (lambda model: model.search(THREE, "ball", without="pfc"), "a list of pathways"),
+        (lambda model: model.detect(THREE / 255), "RGB uint8"),
+        (lambda model: model.with_sizes(0.3, 0.1), "smaller first"),
+        (lambda model: model.with_sizes(0.001, 0.001).detect(THREE), "too small for a picture of 408x308"),
+    ],
+)
+def test_bad_arguments_are_named(model, call, message):
+    with pytest.raises(ValueError, match=message):
+        call(model)
