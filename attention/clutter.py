@@ -16,18 +16,7 @@ SIDE = 320
 
 def backgrounds(cutouts: Sequence[Image], rng: Generator) -> list[Image]:
     """Return as many square pictures as there are RGBA cut-outs, partly in their colours."""
-    kinds = (
-        _plain,
-        _leaves,
-        _clouds,
-        _leaves,
-        _leaves,
-        _noise,
-        _leaves,
-        _clouds,
-        _leaves,
-        *[None] * COLLAGES,
-    )
+    kinds = (_plain, _leaves, _clouds, _leaves, _leaves, _noise, _leaves, _clouds, _leaves)
     collages = [_collage(cutouts, rng) for _ in range(len(cutouts) // 4)]
     palettes = [cutout[solid(cutout) > 0, :3] for cutout in cutouts[len(collages) :]]
     return [*collages, *(_to_image(kind(palette, rng)) for kind, palette in zip(cycle(kinds), palettes))]
