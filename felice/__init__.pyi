@@ -1,4 +1,5 @@
 from .arcade.detecting import atari_detect as atari_detect
+from .arcade.discovering import atari_discover as atari_discover
 from .arcade.explanations import atari_explain as atari_explain
 from .arcade.scores import atari_eval as atari_eval
 from .arcade.scores import load_atari_agent as load_atari_agent

@@ -23,6 +23,7 @@ COMMANDS = {
     "teach": ("felice.vision.commands:teach", "teach the attention model objects from pictures"),
     "locate": ("felice.vision.commands:locate", "find taught objects in pictures"),
     "atari detect": ("felice.arcade.detect_command:detect", "find the objects in Atari frames"),
+    "atari discover": ("felice.arcade.discover_command:discover", "find the sprites of any Atari game"),
     "atari train": ("felice.arcade.commands:train", "train an Atari agent"),
     "atari eval": ("felice.arcade.commands:evaluate", "score an Atari agent on whole games"),
     "atari explain": ("felice.arcade.explain_command:explain", "show which objects drive an agent's actions"),

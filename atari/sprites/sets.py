@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from PIL import Image as Pillow
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
@@ -50,7 +50,7 @@ class Manifest(BaseModel):
 
     format: Literal[1]
     height: Annotated[int, Field(ge=1, le=300)] = HEIGHT
-    area: tuple[Byte, Byte, Byte, Byte]
+    area: tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt]
     background: tuple[Byte, Byte, Byte]
     frames: Annotated[int, Field(ge=1, le=4)] = 2
     player: str | None = None
@@ -116,7 +116,10 @@ def load_sprites(game: str) -> SpriteSet:
     """Return the set that Felice ships for a game, named in any of its spellings."""
     game = game_name(game)
     if game not in (games := shipped_games()):
-        raise ValueError(f"Felice has no sprites for {game}; it has them for {', '.join(games)}")
+        raise ValueError(
+            f"Felice has no sprites for {game}, only for {', '.join(games)}; "
+            f"make some with `felice atari discover {game}` and give them with --sprites"
+        )
     return read_sprites(SHIPPED / game)
 
 
@@ -170,8 +173,20 @@ def _read_sheet(path: Path) -> list[Image]:
     return sprites
 
 
-def write_sheet(path: Path, sprites: Sequence[Image]) -> None:
-    """Write RGBA sprites side by side."""
+def lay_out(sprites: Sequence[Image]) -> Image:
+    """Return a sheet: RGBA sprites side by side."""
     height = max(len(sprite) for sprite in sprites)
-    cells = [np.pad(sprite, ((0, height - len(sprite)), (0, GAP), (0, 0))) for sprite in sprites]
-    Pillow.fromarray(np.hstack(cells)).save(path, optimize=True)
+    return np.hstack([np.pad(sprite, ((0, height - len(sprite)), (0, GAP), (0, 0))) for sprite in sprites])
+
+
+def write_sprites(folder: Path, sprites: SpriteSet) -> None:
+    """Write a set whose classes have one sheet each. The manifest goes last, so a part is never read."""
+    for label, kind in sprites.classes.items():
+        (sheet,) = kind.sheets
+        Pillow.fromarray(lay_out(sprites.sprites[label])).save(folder / sheet)
+    manifest = Manifest(
+        format=1, **{name: value for name, value in vars(sprites).items() if name != "sprites"}
+    )
+    yaml = YAML(typ="safe", pure=True)
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.dump(manifest.model_dump(mode="json"), folder / MANIFEST)

@@ -2,11 +2,16 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import felice
-from felice.atari.sprites.sets import SHIPPED, write_sheet
+from felice.atari.sprites.sets import SHIPPED, lay_out
 
 HEADER = "format: 1\narea: [0, 1, 160, 171]\nbackground: [0, 28, 136]\n"
+
+
+def write_sheet(path, sprites):
+    Image.fromarray(lay_out(sprites)).save(path)
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""Finds the sprites of any game by watching it being played."""
