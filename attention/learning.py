@@ -16,7 +16,7 @@ from felice.attention.lessons import BACKGROUND, Example, Lesson, lessons
 from felice.attention.model import AttentionModel, one_blas_thread
 from felice.detection.detector import Image
 
-_SCENES_PER_ROUND, _STEPS_PER_ROUND = 10, 32
+_SCENES_PER_ROUND, _STEPS_PER_ROUND = 12, 32
 _FALSE_ALARMS_PER_SCENE = 40
 _BATCH = 128
 _RATE = 0.004
@@ -36,7 +36,7 @@ class Course:
 
     object_pixels: int = 64
     widths: tuple[int, int, int, int] = (24, 32, 64, 128)
-    rounds: tuple[int, int] = (30, 8)
+    rounds: tuple[int, int] = (45, 8)
     with_scenery: bool = False
 
 

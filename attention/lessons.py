@@ -23,6 +23,7 @@ BACKGROUND = -1
 _SIZE_JITTER, _WRONG_SIZE = 0.3, 0.7
 _DECOY_SHARE, _OTHER_SIZE_SHARE, _BLURRED_SHARE = 0.2, 0.18, 0.15
 _WARP_SPREADS = (0.06, 0.11, 0.04, 0.04)
+_CAMOUFLAGE_SHARE = 0.25
 _OTHER_HUE = 16
 _MUST_AND_MAY = (1.4 * CELL, 2.6 * CELL)
 
@@ -92,28 +93,29 @@ class _Placed(NamedTuple):
 
 
 def lessons(objects: Sequence[Sequence[Example]], object_pixels: int, rng: Generator) -> Iterator[Lesson]:
-    """Yield scenes crowded with objects and decoys, each object as often as any other."""
+    """Yield scenes crowded with objects and decoys, some on a ground of their own colour."""
 
     def choose() -> tuple[int, Example]:
         label = int(rng.integers(len(objects)))
-        return label, objects[label][rng.integers(len(objects[label]))]
+        return label, clutter.pick(objects[label], rng)
 
     has_scenery = objects[0][0].scenery is not None
     pictures = clutter.backgrounds([choose()[1].cutout for _ in range(24 if has_scenery else 180)], rng)
     spacing = int(1.3 * object_pixels)
     while True:
         if has_scenery and rng.random() < 0.85:
-            scene, crowding = _Scene.around(*choose(), object_pixels, rng), 0.35
+            scene, crowding, choices = _Scene.around(*choose(), object_pixels, rng), 0.35, 1
         else:
-            scene, crowding = (
-                _Scene(clutter.cut_from(pictures, rng), [], object_pixels, rng),
-                rng.uniform(0.4, 1),
-            )
-        sides = np.array(scene.canvas.shape[1::-1])
+            tint = choose()[1].colours.mean(axis=0) if rng.random() < _CAMOUFLAGE_SHARE else None
+            scene = _Scene(clutter.cut_from(pictures, tint, rng), [], object_pixels, rng)
+            crowding, choices = rng.uniform(0.5, 1), 1 if tint is None else 3
+        ground, sides = scene.canvas[::8, ::8].mean(axis=(0, 1)), np.array(scene.canvas.shape[1::-1])
         slots = np.argwhere(rng.random(sides // spacing) < crowding)
         spots = (slots + rng.uniform(0.3, 0.7, slots.shape)) * (sides / (sides // spacing))
         for x, y in rng.permutation(spots).tolist():
-            scene.add(*choose(), x, y)
+            # Of several choices, the one that blends in best teaches most.
+            drawn = [choose() for _ in range(choices)]
+            scene.add(*drawn[np.argmin([math.dist(e.colours.mean(axis=0), ground) for _, e in drawn])], x, y)
         yield scene.lesson()
 
 
@@ -154,8 +156,9 @@ class _Scene:
         warp[:, 0] *= 1 if mirror < 0.5 else -1
         size = np.array(cutout.shape[1::-1])
         warp *= self.object_pixels * math.exp(log_size) / max(np.hypot(*(warp * size).T))
-        aim, extent = warp @ (example.aim - size / 2) + (x, y), np.hypot(*(warp * size).T)
-        new = _Placed(label, *aim.tolist(), *extent.tolist(), abs(log_size) <= _SIZE_JITTER)
+        aim_x, aim_y = (warp @ (example.aim - size / 2) + (x, y)).tolist()
+        width, height = np.hypot(*(warp * size).T).tolist()
+        new = _Placed(label, aim_x, aim_y, width, height, required=abs(log_size) <= _SIZE_JITTER)
         if not any(map(new.overlaps, self.placed)):
             clutter.paste(self.canvas, _relight(cutout, self.rng), warp, x, y)
             self.placed.append(new)

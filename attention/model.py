@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from felice.attention import dynamics
 from felice.attention.drive import Sight, Weights, check_weights, drive_of, see
+from felice.attention.recording import AREAS, run_recording
 from felice.attention.v1 import Floats
 from felice.detection.detector import Detections, Image, check_image, label_indices
 
-AREAS = ("v1", "pfc", "v4_layer4", "v4_layer23", "fef_visual", "fef_visuomovement", "fef_movement")
 USUAL_SIZES = (0.08, 0.32)
 
-one_blas_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
+_Function = TypeVar("_Function")
+one_blas_thread: Callable[[_Function], _Function] = ThreadpoolController().wrap(limits=1, user_api="blas")
 """The matrices are small, and waiting BLAS threads would take the core that a scene renders on."""
 
 
@@ -90,17 +93,12 @@ class AttentionModel:
         indices = [self.labels.index(saccade.label) for saccade in found]
         return Detections.ranked([s.box for s in found], indices, [s.score for s in found])
 
-    def saccades(
-        self, image: Image, labels: Sequence[str] | None = None, *, without: Collection[str] = ()
-    ) -> list[Saccade]:
+    def saccades(self, image: Image, labels: Sequence[str] | None = None) -> list[Saccade]:
         """Find every instance of each named object, by inhibition of return; best first."""
         targets = label_indices(self.labels, labels)
-        _check_names("pathway", without, dynamics.PATHWAYS)
         sight = self._see(image)
         channels, drive = _driven_channels(sight)
-        # Under PFC's bias only the target's channel can excite the FEF, and without drive it is silent.
-        possible = [target for target in targets if target in channels or "pfc" in without]
-        found = [s for target in possible for s in self._scan(sight, channels, drive.copy(), target, without)]
+        found = [saccade for target in targets for saccade in self._scan(sight, channels, drive, target)]
         return sorted(found, key=lambda saccade: -saccade.score)
 
     def search(
@@ -112,30 +110,9 @@ class AttentionModel:
         _check_names("pathway", without, dynamics.PATHWAYS)
         sight = self._see(image)
         channels, drive = _driven_channels(sight)
-        pfc = self._pfc(index, without)
+        pfc = self._pfc(index) * ("pfc" not in without)
         net = dynamics.at_rest(drive, pfc[channels], without)
-        live = dict(
-            zip(
-                AREAS[2:], (net.layer4, net.layer23, net.visual, net.visuomovement, net.movement), strict=True
-            )
-        )
-        history: dict[str, list[Floats]] = {area: [] for area in record if area in live}
-        stride = 1 if record else dynamics.TIME_LIMIT_MS
-        for now in range(0, dynamics.TIME_LIMIT_MS, stride):
-            reaction_ms = dynamics.advance(net, now, now + stride)
-            for area, steps in history.items():
-                steps.append(live[area].copy())
-            if reaction_ms:
-                break
-        constant = {"v1": sight.cells, "pfc": pfc}
-        rates = {
-            area: np.broadcast_to(constant[area], (now + 1, *constant[area].shape))
-            for area in record
-            if area in constant
-        }
-        rates |= {
-            area: self._as_published(area, np.array(steps), channels) for area, steps in history.items()
-        }
+        reaction_ms, rates = run_recording(net, record, sight.cells, pfc, channels)
         (left, top), (right, bottom) = sight.to_pixels(np.array([(0, 0), drive.shape[1::-1]]) - 0.5).tolist()
         saccade = self._saccade(sight, net, index, reaction_ms) if reaction_ms else None
         return Search(saccade, rates, (left, right, bottom, top))
@@ -146,27 +123,20 @@ class AttentionModel:
         smallest, largest = (share * image.shape[1] for share in self.sizes)
         return see(self.weights, self.object_pixels, image, smallest, largest)
 
-    def _pfc(self, target: int, without: Collection[str]) -> Floats:
-        rates = np.where(np.arange(len(self.labels)) == target, 1, dynamics.NON_TARGET_BIAS)
-        return np.array(rates * ("pfc" not in without), np.float32)
+    def _pfc(self, target: int) -> Floats:
+        return np.where(np.arange(len(self.labels)) == target, 1, dynamics.NON_TARGET_BIAS).astype(np.float32)
 
-    def _scan(
-        self, sight: Sight, channels: list[int], drive: Floats, target: int, without: Collection[str]
-    ) -> Iterator[Saccade]:
+    def _scan(self, sight: Sight, channels: list[int], drive: Floats, target: int) -> Iterator[Saccade]:
         """Search again and again, each time silencing the drive where the eye has been."""
-        pfc = self._pfc(target, without)[channels]
-        places = sight.to_pixels(np.moveaxis(np.indices(drive.shape[:2], float)[::-1], 0, 2))
-        while drive[..., pfc >= 0].any():
-            net = dynamics.at_rest(drive, pfc, without)
+        pfc = self._pfc(target)[channels]
+        # Only the target's channel can excite the FEF, so without its drive no saccade can come.
+        while drive[..., pfc > 0].any():
+            net = dynamics.at_rest(drive, pfc)
             if not (reaction_ms := dynamics.advance(net, 0, dynamics.TIME_LIMIT_MS)):
                 return
             saccade = self._saccade(sight, net, target, reaction_ms)
             yield saccade
-            # The most attended cell goes too, so that even a box that misses it makes progress.
-            attended = net.mean * drive.any(axis=2)
-            reach = np.maximum(np.multiply(saccade.size, 0.6), 0.5 * max(saccade.size))
-            visited = (np.abs(places - saccade.goal) <= reach).all(axis=2)
-            drive[visited | (attended == attended.max())] = 0
+            drive = drive * ~_visited(sight, net, saccade)[..., None]
 
     def _saccade(self, sight: Sight, net: dynamics.Network, target: int, reaction_ms: int) -> Saccade:
         goal = dynamics.saccade_goal(net.movement)
@@ -177,15 +147,17 @@ class AttentionModel:
         score = 0.5 + 0.5 * float(np.tanh(odds.max() / 2))
         return Saccade(self.labels[target], (x, y), (width, height), reaction_ms, score)
 
-    def _as_published(self, area: str, rates: Floats, channels: list[int]) -> Floats:
-        """Put back the silent channels and the repeated visual cells that the simulation leaves out."""
-        if area == "fef_visual":
-            return rates.repeat(2, axis=1).repeat(2, axis=2)
-        if area.startswith("fef"):
-            return rates
-        whole = np.zeros((*rates.shape[:3], len(self.labels)), np.float32)
-        whole[..., channels] = rates
-        return whole
+
+def _visited(sight: Sight, net: dynamics.Network, saccade: Saccade) -> NDArray[np.bool_]:
+    """Return the cells on and around the object that a saccade went to."""
+    places = sight.to_pixels(np.indices(net.mean.shape, float)[::-1].transpose(1, 2, 0))
+    reach = np.maximum(np.multiply(saccade.size, 0.6), 0.5 * max(saccade.size))
+    # The most attended cell with any drive goes too, so that even a poor box makes progress.
+    attended = net.mean * net.drive.any(axis=2)
+    visited: NDArray[np.bool_] = (np.abs(places - saccade.goal) <= reach).all(axis=2) | (
+        attended == attended.max()
+    )
+    return visited
 
 
 def _driven_channels(sight: Sight) -> tuple[list[int], Floats]:

@@ -8,9 +8,9 @@ from felice.attention.model import AttentionModel
 from felice.bridge.scene import Pose, Scene, SceneError
 from felice.detection.detector import Image
 
-VIEWS_PER_PLACE = 24
+VIEWS_PER_PLACE = 32
 # One known room is far easier than any photograph, and the robot searches a thousand times.
-COURSE = Course(object_pixels=42, widths=(16, 24, 32, 40), rounds=(12, 6), with_scenery=True)
+COURSE = Course(object_pixels=42, widths=(16, 24, 32, 40), rounds=(16, 7), with_scenery=True)
 
 
 def teach_from_scene(scene: Scene, seed: int) -> AttentionModel:
