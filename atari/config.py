@@ -63,7 +63,7 @@ class AtariConfig(EvaluationConfig):
     matcher: Literal["exact", "coefficient", "correlation", "difference", "own"] = "exact"
     """What finds the objects: the fast matcher, one of the paper's OpenCV measures, or a Python detector."""
     sprites: str | None = None
-    """A folder with a sprite set, in place of the one that Felice ships for the game."""
+    """A folder with a sprite set, in place of the one that Felice ships or discovers for the game."""
     frames: Literal["grey", "rgb"] = "grey"
     """The frames' colours."""
     frame_size: Annotated[int, Field(ge=36, le=160, multiple_of=4)] = 84

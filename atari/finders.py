@@ -48,7 +48,7 @@ def sprites_of(config: AtariConfig) -> SpriteSet:
     if not has_sprites(config):
         raise ValueError(
             f"Felice has no sprites for {config.game}, only for {', '.join(shipped_games())}; "
-            "train with --sprites DIR, or with --input pixels"
+            "`felice atari discover` makes them, or pass your own detector"
         )
     return load_sprites(config.game) if config.sprites is None else read_sprites(config.sprites)
 

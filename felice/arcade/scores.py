@@ -9,12 +9,20 @@ from felice.atari.agent import AtariAgent, new_agent
 from felice.atari.config import AtariConfig, EvaluationConfig
 from felice.atari.console import FRAMES_PER_STEP
 from felice.atari.evaluation import confidence_interval, evaluate
+from felice.atari.sprites.sets import MANIFEST
 from felice.configs.loader import StrPath, build_config
 from felice.console import progress_bar
 from felice.detection.detector import Detector
 from felice.runs.folder import RunFolder
 
 COMMAND = "atari train"
+SPRITES = "sprites"
+
+
+def run_config(folder: RunFolder) -> AtariConfig:
+    """Return a run's settings, with any sprites that it discovered, wherever the folder has moved."""
+    config, kept = folder.config(AtariConfig), folder.path / SPRITES
+    return dataclasses.replace(config, sprites=str(kept)) if (kept / MANIFEST).exists() else config
 
 
 def load_atari_agent(run: StrPath, *, detector: Detector | None = None, **settings: Any) -> AtariAgent:
@@ -28,7 +36,7 @@ def load_atari_agent(run: StrPath, *, detector: Detector | None = None, **settin
     """
     playing = dataclasses.asdict(build_config(EvaluationConfig, settings))
     folder = RunFolder(run, COMMAND)
-    agent = new_agent(dataclasses.replace(folder.config(AtariConfig), **playing), detector)
+    agent = new_agent(dataclasses.replace(run_config(folder), **playing), detector)
     agent.load_weights(*folder.checkpoint())
     return agent
 

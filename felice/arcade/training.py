@@ -1,17 +1,23 @@
 """Trains an Atari agent into a run folder."""
 
+import shutil
 import time
 from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from felice.arcade.discovering import atari_discover
 from felice.arcade.report import write_report as write_report
 from felice.arcade.report import write_saliency_picture
-from felice.arcade.scores import COMMAND, describe_scores, score
+from felice.arcade.scores import COMMAND, SPRITES, describe_scores, run_config, score
 from felice.atari.agent import new_agent
 from felice.atari.config import AtariConfig
 from felice.atari.console import FRAMES_PER_STEP
+from felice.atari.finders import has_sprites
 from felice.atari.trainer import Trainer
 from felice.configs.loader import StrPath, load_config, preset_names
+from felice.console import notice
 from felice.detection.detector import Detector
 from felice.runs.folder import RunFolder
 from felice.runs.learning import learn
@@ -44,17 +50,18 @@ def atari_train(
     checked = load_config(AtariConfig, "atari", preset or "default", config, settings)
     if preset is None and checked.game in preset_names("atari"):
         checked = load_config(AtariConfig, "atari", checked.game, config, settings)
-    trainer = Trainer(new_agent(checked, detector))
-    with RunFolder.create(out, COMMAND, trainer.config) as folder:
-        return _finish(folder, trainer, started)
+    checked = replace(checked, workers=checked.worker_count)
+    # Where it can be, the agent is built first, so that bad settings leave no folder behind.
+    trainer = None if _must_discover(checked) else Trainer(new_agent(checked, detector))
+    with RunFolder.create(out, COMMAND, checked) as folder:
+        return _finish(folder, started, detector, trainer)
 
 
 def complete(folder: RunFolder, detector: Detector | None = None, **unusable: Any) -> dict[str, Any]:
     """Go on from the last checkpoint, with the user's own `detector` if the run began with one."""
     if unusable:
         raise ValueError(f"an Atari run takes no {', '.join(unusable)}")
-    started = time.perf_counter()
-    return _finish(folder, Trainer(new_agent(folder.config(AtariConfig), detector)), started)
+    return _finish(folder, time.perf_counter(), detector)
 
 
 def describe(result: Mapping[str, Any]) -> str:
@@ -62,7 +69,24 @@ def describe(result: Mapping[str, Any]) -> str:
     return f"{describe_scores(result)}\nLearned from {speed}."
 
 
-def _finish(folder: RunFolder, trainer: Trainer, started: float) -> dict[str, Any]:
+def _must_discover(config: AtariConfig) -> bool:
+    return config.input != "pixels" and config.matcher != "own" and not has_sprites(config)
+
+
+def _discover(config: AtariConfig, out: Path) -> None:
+    notice(f"Felice has no sprites for {config.game}, so it discovers them into {out}.")
+    # An interrupted discovery may have left a part.
+    shutil.rmtree(out, ignore_errors=True)
+    if atari_discover(config.game, out, seed=config.seed).player is None and config.input == "objects":
+        notice("No player was found, so the view stays on the middle of the screen.")
+
+
+def _finish(
+    folder: RunFolder, started: float, detector: Detector | None, trainer: Trainer | None = None
+) -> dict[str, Any]:
+    if _must_discover(config := run_config(folder)):
+        _discover(config, folder.path / SPRITES)
+    trainer = trainer or Trainer(new_agent(run_config(folder), detector))
     earlier_seconds = folder.checkpoint()[1].get("seconds", 0) if folder.checkpoint_path.exists() else 0
     learn(folder, trainer, ("steps", "steps_per_second", "score"), trainer.config.checkpoint_seconds)
     summary = {

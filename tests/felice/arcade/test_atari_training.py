@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 
 import imageio.v2 as imageio
 import numpy as np
@@ -88,7 +89,7 @@ def test_two_runs_are_compared_on_a_recording(runs, tmp_path, capsys):
     [
         ("train MsPacmen", "unknown game 'MsPacmen'"),
         ("train", "'game' is required"),
-        ("train Pong", "no sprites for Pong"),
+        ("train Pong --sprites nowhere", "sprites.yaml: No such file"),
         ("train Freeway --input pixels --algo dqn --steps 1e10 --replay-steps 1e10", "GB are free"),
         ("train Freeway --network paper --frame-size 40", "frame_size of 52"),
         ("train Freeway --input objects --network nature", "objects go with dense"),
@@ -148,6 +149,15 @@ def test_a_users_detector_trains_a_game_without_sprites(tmp_path):
     agent = felice.load_atari_agent(tmp_path, detector=Paddles())
     *_, moment = agent.play(actions=[0] * 10)
     assert agent.state(moment)[4].any()
+
+
+def test_a_game_without_sprites_gets_discovered_ones_that_move_with_the_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("felice.arcade.training.atari_discover", partial(felice.atari_discover, samples=400))
+
+    felice.atari_train("Pong", out=tmp_path / "run", **QUICK | {"max_frames": 40})
+
+    moved = (tmp_path / "run").rename(tmp_path / "moved")
+    assert felice.load_atari_agent(moved).eye.labels == felice.read_sprites(moved / "sprites").labels
 
 
 def test_a_killed_run_leaves_no_process_behind_and_resumes(tmp_path):
