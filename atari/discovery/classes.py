@@ -1,9 +1,9 @@
 """Follows sprites through footage, groups them into classes and finds the one that the joystick moves."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +35,8 @@ CHANCE_OBEDIENCE = 5
 ICON_SHARE = 0.05
 """A moving sprite that sits this share of the time in one spot, away from all motion, is a spare life."""
 NOTHING_FOUND = "no sprite was seen to move; try another --seed, or more --samples"
+
+_DIGITS = 512 ** np.arange(5, dtype=np.int64)  # Packs a box and a label into one number.
 
 Group = list[int]
 """Indices of the sprites of one class."""
@@ -107,30 +109,36 @@ def _group(shapes: Sequence[Shape], links: Links, joystick: NDArray[np.int64]) -
     return player, sorted(others, key=lambda group: -sum(len(shapes[index].places) for index in group))
 
 
-def _follow(sightings: Iterable[Detections]) -> Links:
+def _follow(sightings: Sequence[Detections]) -> Links:
     """Link an object that is new in a sample to one that is gone, if each is the other's nearest."""
+    tables = [np.column_stack([found.boxes, found.labels]) for found in sightings]
     rows = [np.empty((0, 9))]
-    for sample, (old, new) in enumerate(pairwise(sightings), 1):
-        old_keys, new_keys = (
-            np.column_stack([one.boxes, one.labels]) @ 512 ** np.arange(5) for one in (old, new)
-        )
-        gone, come = old[~np.isin(old_keys, new_keys)], new[~np.isin(new_keys, old_keys)]
+    for sample in range(2, len(tables)):
+        old, before, new = tables[sample - 2 : sample + 1]
+        # What is drawn on every other frame was last seen two samples ago.
+        old = np.concatenate([before, old[~np.isin(old[:, 4], before[:, 4])]])
+        same = (old @ _DIGITS)[:, None] == new @ _DIGITS
+        gone, come = old[~same.any(axis=1)], new[~same.any(axis=0)]
         if len(gone) and len(come):
-            shifts = come.centres - gone.centres[:, None]
+            shifts = _centres(come) - _centres(gone)[:, None]
             distances = np.abs(shifts).max(axis=2)
-            sizes = come.boxes[:, 2:].prod(axis=1) / gone.boxes[:, None, 2:].prod(axis=2)
+            sizes = come[:, 2:4].prod(axis=1) / gone[:, None, 2:4].prod(axis=2)
             alike = (distances <= LONGEST_CHANGE) & (sizes > 1 / 3) & (sizes < 3)
-            distances[~alike & (come.labels != gone.labels[:, None])] = np.inf
+            distances[~alike & (come[:, 4] != gone[:, 4, None])] = np.inf
             one, other = np.nonzero(
                 (distances == distances.min(axis=0))
                 & (distances == distances.min(axis=1, keepdims=True))
                 & (distances <= LONGEST_MOVE)
             )
-            columns = np.full(len(one), sample), gone.labels[one], come.labels[other]
-            rows.append(np.column_stack([*columns, come.boxes[other], shifts[one, other]]))
+            columns = np.full(len(one), sample), gone[one, 4], come[other, 4]
+            rows.append(np.column_stack([*columns, come[other, :4], shifts[one, other]]))
     table = np.concatenate(rows)
     whole = table.astype(np.int64)
     return Links(whole[:, 0], whole[:, 1:3], table[:, 7:], whole[:, 3:7])
+
+
+def _centres(table: NDArray[np.int32]) -> NDArray[np.float64]:
+    return table[:, :2] + table[:, 2:4] / 2
 
 
 def _animations(shapes: Sequence[Shape], links: Links) -> DisjointSet:

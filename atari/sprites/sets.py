@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from PIL import Image as Pillow
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
@@ -50,7 +50,7 @@ class Manifest(BaseModel):
 
     format: Literal[1]
     height: Annotated[int, Field(ge=1, le=300)] = HEIGHT
-    area: tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt]
+    area: tuple[int, int, int, int]
     background: tuple[Byte, Byte, Byte]
     frames: Annotated[int, Field(ge=1, le=4)] = 2
     player: str | None = None
@@ -78,6 +78,13 @@ class SpriteSet:
     background: tuple[int, int, int]
     frames: int
     height: int
+
+    def __post_init__(self) -> None:
+        left, top, width, height = self.area
+        if not (0 <= left < left + width <= WIDTH and 0 <= top < top + height <= self.height):
+            raise ValueError(f"the sprites' area (x, y, width, height) must lie within {WIDTH}x{self.height}")
+        if self.player not in (None, *self.classes):
+            raise ValueError(f"the sprites' player {self.player!r} is none of {', '.join(self.classes)}")
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -133,11 +140,6 @@ def read_sprites(folder: str | PathLike[str]) -> SpriteSet:
     except ValidationError as error:
         first = error.errors()[0]
         raise ValueError(f"{path}: {'.'.join(map(str, first['loc'])) or 'content'}: {first['msg']}") from None
-    left, top, width, height = manifest.area
-    if not (left < left + width <= WIDTH and top < top + height <= manifest.height):
-        raise ValueError(f"{path}: area (x, y, width, height) must lie within {WIDTH}x{manifest.height}")
-    if manifest.player not in (None, *manifest.classes):
-        raise ValueError(f"{path}: player {manifest.player!r} is none of {', '.join(manifest.classes)}")
     sprites = {
         label: [sprite for sheet in kind.sheets for sprite in _read_sheet(path.parent / sheet)]
         for label, kind in manifest.classes.items()
