@@ -16,7 +16,7 @@ from felice.attention.v1 import Floats
 
 _MOMENTUM = 0.9
 _DECAY = 0.02
-_DAMPING = 0.1
+_DAMPING = 0.3
 _STEPS_PER_COVARIANCE = 16
 
 
@@ -33,7 +33,7 @@ class Batch(NamedTuple):
 
 @cache
 def field_order() -> NDArray[np.intp]:
-    """Return the rows and columns, [2, FIELD**2], of a field's cells, so that each stage reads runs of them."""
+    """Return the rows and columns, [2, FIELD**2], in an order in which each stage reads runs of cells."""
     order, spacing = np.zeros((2, 1), np.intp), 1
     for side in SIDES:
         order = (np.indices((side, side)).reshape(2, -1, 1) * spacing + order[:, None]).reshape(2, -1)

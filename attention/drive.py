@@ -139,7 +139,8 @@ def see(weights: Weights, object_pixels: int, image: Image, smallest: float, lar
 
 def drive_of(odds: Floats) -> Floats:
     """Map log odds to the drive, from 0 to 1."""
-    return np.sqrt(((odds - _ONSET) / (_SATURATION - _ONSET)).clip(0, 1))
+    drive: Floats = np.sqrt(((odds - _ONSET) / (_SATURATION - _ONSET)).clip(0, 1))
+    return drive
 
 
 def _resample(outputs: Floats, ratios: NDArray[np.float64], shape: tuple[int, ...]) -> Floats:

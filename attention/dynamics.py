@@ -21,7 +21,7 @@ PATHWAYS = ("pfc", "feedback", "suppression")
 TIME_LIMIT_MS = 600
 THRESHOLD = 0.8
 NON_TARGET_BIAS = -0.45
-"""PFC's signal to other objects' channels: low enough that they can never excite the FEF."""
+"""PFC's signal to other objects' channels: any rate this low or lower can never excite the FEF."""
 
 _LATENCY_MS = 10
 _FIXATION_MS = 75
@@ -69,8 +69,8 @@ def at_rest(drive: Floats, pfc: Floats, without: Collection[str] = ()) -> Networ
     """Build a silent network from the drive, [rows, columns, channels] with even sides, and PFC's rates."""
     rows, columns, channels = drive.shape
     coarse = (rows // 2, columns // 2)
-    driven = drive.any(axis=2)
-    exciting = drive[..., pfc > NON_TARGET_BIAS].any(axis=2)
+    driven = drive.sum(axis=2) > 0
+    exciting = drive[..., pfc > NON_TARGET_BIAS].sum(axis=2) > 0
     return Network(
         drive=np.ascontiguousarray(drive),
         pfc=pfc,

@@ -1,4 +1,4 @@
-"""Teaches a model: practice scenes supply the receptive fields it gets most wrong, and descent corrects it."""
+"""Teaches a model: practice scenes supply the fields that it gets most wrong, and descent corrects it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +20,7 @@ _SCENES_PER_ROUND, _STEPS_PER_ROUND = 12, 32
 _FALSE_ALARMS_PER_SCENE = 40
 _BATCH = 128
 _RATE = 0.004
-_MEMORY = 12_000
+_MEMORY = 16_000
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Course:
 
     object_pixels: int = 64
     widths: tuple[int, int, int, int] = (24, 32, 64, 128)
-    rounds: tuple[int, int] = (45, 8)
+    rounds: tuple[int, int] = (36, 8)
     with_scenery: bool = False
 
 

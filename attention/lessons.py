@@ -20,7 +20,7 @@ from felice.detection.detector import Image
 BACKGROUND = -1
 
 # Logs of factors on the usual size: objects within the first must be found, and beyond the second must not.
-_SIZE_JITTER, _WRONG_SIZE = 0.3, 0.7
+_SIZE_JITTER, _WRONG_SIZE = 0.26, 0.7
 _DECOY_SHARE, _OTHER_SIZE_SHARE, _BLURRED_SHARE = 0.2, 0.18, 0.15
 _WARP_SPREADS = (0.06, 0.11, 0.04, 0.04)
 _CAMOUFLAGE_SHARE = 0.25
@@ -101,7 +101,7 @@ def lessons(objects: Sequence[Sequence[Example]], object_pixels: int, rng: Gener
 
     has_scenery = objects[0][0].scenery is not None
     pictures = clutter.backgrounds([choose()[1].cutout for _ in range(24 if has_scenery else 180)], rng)
-    spacing = int(1.3 * object_pixels)
+    spacing = int(1.25 * object_pixels)
     while True:
         if has_scenery and rng.random() < 0.85:
             scene, crowding, choices = _Scene.around(*choose(), object_pixels, rng), 0.35, 1
@@ -188,7 +188,7 @@ def _relight(cutout: Image, rng: Generator) -> Image:
 
 
 def _decoy(example: Example, rng: Generator) -> Image:
-    """Return something that is not the object: its shape in other colours, or its colours in another shape."""
+    """Return something else: the object's shape in other colours, or its colours in another shape."""
     change = np.eye(4, 5)
     change[:3, :3] += rng.normal(0, 0.2, (3, 3))
     change[:3, 4] = rng.normal(0, 20, 3)

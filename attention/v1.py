@@ -67,7 +67,7 @@ _LANCZOS /= _LANCZOS.sum()
 
 def complex_cells(image: Image) -> Floats:
     """Return the rates, [(height - 8) // 6, (width - 8) // 6, CHANNELS], from 0 to 1."""
-    return _complex_cells(np.require(image, requirements="CW"), _FILTERS, _TUNING, _FLAT_TUNING)
+    return _complex_cells(np.require(image, requirements=["C", "W"]), _FILTERS, _TUNING, _FLAT_TUNING)
 
 
 @njit(cache=True, nogil=True, fastmath=True)

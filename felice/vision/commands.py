@@ -15,7 +15,7 @@ def teach(parser: ArgumentParser) -> Handler:
     parser.add_argument(
         "views",
         metavar="VIEWS",
-        help="holds a folder of pictures for each object: cut-outs with alpha, or photographs on a plain backdrop",
+        help="holds a folder for each object: cut-outs with alpha, or photographs on a plain backdrop",
     )
     parser.add_argument("--out", metavar="MODEL", required=True, help="the file to write the model to")
     parser.add_argument("--seed", type=int, metavar="N", help="for the practice scenes (default: 0)")
@@ -74,7 +74,8 @@ def _as_json(image: str, found: list["Saccade"]) -> str:
 
 def _in_words(image: str, target: str | None, found: list["Saccade"]) -> str:
     lines = [
-        f"{image}: {s.label} at x {s.goal[0]:.0f}, y {s.goal[1]:.0f}, after {s.reaction_ms} ms (score {s.score:.2f})"
+        f"{image}: {s.label} at x {s.goal[0]:.0f}, y {s.goal[1]:.0f}, "
+        f"after {s.reaction_ms} ms (score {s.score:.2f})"
         for s in found
     ]
     return "\n".join(lines) or f"{image}: {f'{target} not' if target else 'nothing'} found"

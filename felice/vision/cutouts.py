@@ -21,7 +21,7 @@ _REMEDY = (
 
 
 def read_views(folder: Path) -> dict[str, list[Image]]:
-    """Return RGBA cut-outs for each subfolder. Hidden files and those that are not pictures are passed over."""
+    """Return RGBA cut-outs for each subfolder, passing over hidden files and those of other kinds."""
     views = {}
     for child in filter(Path.is_dir, _visible(folder)):
         paths = [path for path in _visible(child) if path.suffix.lower() in PICTURE_SUFFIXES]
@@ -100,6 +100,6 @@ def _shadow(colours: NDArray[np.float32], backdrop: NDArray[np.float64], least: 
 
 def _large_parts(mask: NDArray[np.bool_], share: float) -> NDArray[np.bool_]:
     """Keep the connected parts that hold at least this share of the mask."""
-    _, parts = cv2.connectedComponents(mask.view(np.uint8))
+    parts = np.asarray(cv2.connectedComponents(mask.view(np.uint8))[1], np.int32)
     large: NDArray[np.bool_] = mask & (np.bincount(parts.ravel())[parts] >= share * mask.sum())
     return large

@@ -10,7 +10,7 @@ from tests.attention import shapes
 
 
 def photograph(colour, backdrop, hole=0):
-    """Return a JPEG-worn picture of a disc and its shadow on an unevenly lit backdrop, and the disc's mask."""
+    """Return a JPEG of a disc and its shadow on an unevenly lit backdrop, and the disc's mask."""
     picture = np.full((300, 360, 3), backdrop, float) * np.linspace(0.8, 1, 360)[:, None]
     picture[cv2.ellipse(np.zeros((300, 360)), (210, 220), (80, 22), 0, 0, 360, 1, -1) > 0] *= 0.75
     radius = np.hypot(*(np.indices((300, 360)) - np.array([150, 180])[:, None, None]))
