@@ -143,8 +143,8 @@ def _terrain_sums(frame: NDArray[np.uint8], boxes: Boxes) -> NDArray[np.int32]:
 def _mark(boxes: Boxes, together: bool, left: int, top: int, cell: int, planes: State) -> None:
     """Set every cell that a box touches, in its label's plane or `together` in the first."""
     for i in range(len(boxes)):
-        x0, x1 = np.int64(boxes[i, 0]) - left, np.int64(boxes[i, 2]) - left
-        y0, y1 = np.int64(boxes[i, 1]) - top, np.int64(boxes[i, 3]) - top
+        x0, x1 = int(boxes[i, 0]) - left, int(boxes[i, 2]) - left
+        y0, y1 = int(boxes[i, 1]) - top, int(boxes[i, 3]) - top
         if boxes[i, 4] < REMOVED and max(x0, 0) < min(x1, SIDE * cell) and max(y0, 0) < min(y1, SIDE * cell):
             for y in range(max(y0, 0) // cell, min((y1 - 1) // cell + 1, SIDE)):
                 for x in range(max(x0, 0) // cell, min((x1 - 1) // cell + 1, SIDE)):

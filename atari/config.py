@@ -19,7 +19,15 @@ DEFAULT_MINUTES = 20
 SMALLEST_FRAME = {"dense": 0, "nature": 36, "paper": 52}
 # Where a learner's own defaults differ from the fields' below.
 _REPLAY = {"layer_norm": False, "final_epsilon": 0.01}
-_ACTOR_CRITIC = {"rollout_steps": 5, "trace_decay": 1, "entropy_weight": 0.02}
+# With a longer horizon or a heavier critic, the features come to encode little but the value, and the
+# policy ends up holding one direction.
+_ACTOR_CRITIC = {
+    "rollout_steps": 5,
+    "trace_decay": 1,
+    "discount": 0.95,
+    "value_weight": 0.05,
+    "entropy_weight": 0.02,
+}
 RECIPES: dict[str, dict[str, Any]] = {
     **dict.fromkeys(("dqn", "ddqn", "dueling"), _REPLAY),
     **dict.fromkeys(("a2c", "a3c"), _ACTOR_CRITIC),

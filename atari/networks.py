@@ -33,7 +33,7 @@ class Convolutions(nn.Module):
         else:
             self.first = conv(len(background), 32, 8, 4)
             later = [conv(32, 64, 4, 2), relu, conv(64, 64, 3), relu]
-        self.later = nn.Sequential(*later).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.later = nn.Sequential(*later).to(memory_format=torch.channels_last)
 
     def forward(self, states: Tensor) -> Tensor:
         if _is_sparse_work(states):

@@ -11,7 +11,7 @@ import numpy as np
 import felice
 from felice.atari.console import RESET, Console, Rules
 
-STEPS = {"ddqn": 200_000, "a3c": 300_000}
+STEPS = {"ddqn": 200_000, "a3c": 400_000}
 
 
 def mean_score(console, choose, games):

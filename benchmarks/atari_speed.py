@@ -1,35 +1,32 @@
-"""Training speed of Felice with object channels, against Stable-Baselines3 on pixels alone.
+"""Training speed: Felice with object channels against Stable-Baselines3 on pixels alone.
 
-Usage: python benchmarks/atari_speed.py [GAME]
+Usage: python benchmarks/atari_speed.py [--game GAME] [dqn] [a2c] [qlambda]
 
-Both train the Nature network on 8 samples a step (DQN) or 1 (A2C). Each figure comes from a fresh
-process, and the peer's is the best of its thread counts and, for A2C, of its two vector environments.
-Last comes the default learner, against bare emulators on every core.
+Both train the Nature network on 8 samples a step (dqn) or 1 (a2c), each in a fresh process. The peer's
+figure is the best of its thread counts and, for a2c, of its two vector environments. The default learner,
+qlambda on objects, is set against a bare emulator on every core.
 """
 
+import argparse
 import multiprocessing
 import random
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from itertools import product
+from functools import partial
 
 import gymnasium
 import torch
-from stable_baselines3 import A2C, DQN
-from stable_baselines3.common.env_util import make_atari_env
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack
 
 import felice
 from felice.atari.config import AtariConfig
 from felice.atari.games import open_game
 
-GAMES = AtariConfig.parallel_games
-BATCH = AtariConfig.batch_size
-STEPS = {"dqn": 384, "a2c": 2400}
+GAMES, BATCH = AtariConfig.parallel_games, AtariConfig.batch_size
+STEPS = {"dqn": 320, "a2c": 1600}
 WITH_CHANNELS = {"input": "pixels+objects", "network": "nature", "samples_per_step": 8, "warmup_steps": 0}
-# For each learner: the peer's own defaults, then Felice's shape of batch.
+# For each learner: the peer's usual settings, then Felice's shape of batch.
 PEERS = {
     "dqn": {
         "1 game, batch 32": (1, {"batch_size": 32, "train_freq": 4}),
@@ -47,6 +44,32 @@ def ours(game, settings):
         return felice.atari_train(game, out=out, games=1, **settings)["steps_per_second"]
 
 
+def peer(game, algo, games, settings, subprocesses):
+    from stable_baselines3 import A2C, DQN
+    from stable_baselines3.common.env_util import make_atari_env
+    from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack
+
+    # Forking saves importing PyTorch once for each game.
+    processes = partial(SubprocVecEnv, start_method="fork" if sys.platform == "linux" else None)
+    new_env = partial(gymnasium.make, f"ale_py:ALE/{game}-v5", frameskip=1)
+    env = VecFrameStack(
+        make_atari_env(new_env, games, vec_env_cls=processes if subprocesses else DummyVecEnv), 4
+    )
+    if algo == "dqn":
+        model = DQN("CnnPolicy", env, buffer_size=5000, learning_starts=0, device="cpu", **settings)
+    else:
+        model = A2C("CnnPolicy", env, device="cpu", **settings)
+    model.learn(32)
+    speeds = []
+    for threads in (torch.get_num_threads(), 1):
+        torch.set_num_threads(threads)
+        before, started = model.num_timesteps, time.perf_counter()
+        model.learn(STEPS[algo], reset_num_timesteps=False)
+        speeds.append((model.num_timesteps - before) / (time.perf_counter() - started))
+    env.close()
+    return max(speeds)
+
+
 def bare_emulator(game, steps=10_000):
     ale = open_game(game, seed=0)
     actions = random.Random(0).choices(ale.getMinimalActionSet(), k=steps)
@@ -59,51 +82,34 @@ def bare_emulator(game, steps=10_000):
     return steps / (time.perf_counter() - started)
 
 
-def peer(game, algo, games, settings, vector):
-    """Return the speed with one thread or with all, whichever is higher."""
-    env = VecFrameStack(make_atari_env(new_env, games, env_kwargs={"game": game}, vec_env_cls=vector), 4)
-    if algo == "dqn":
-        model = DQN(
-            "CnnPolicy", env, buffer_size=5000, learning_starts=0, exploration_fraction=0.1, **settings
-        )
-    else:
-        model = A2C("CnnPolicy", env, **settings)
-    model.learn(32)
-    speeds = []
-    for threads in (torch.get_num_threads(), 1):
-        torch.set_num_threads(threads)
-        before, started = model.num_timesteps, time.perf_counter()
-        model.learn(STEPS[algo], reset_num_timesteps=False)
-        speeds.append((model.num_timesteps - before) / (time.perf_counter() - started))
-    env.close()
-    return max(speeds)
+def in_processes(count, function, *arguments):
+    """Run a measurement in so many fresh processes at once, and add up the speeds."""
+    with ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as pool:
+        return sum(future.result() for future in [pool.submit(function, *arguments) for _ in range(count)])
 
 
-def new_env(game):
-    return gymnasium.make(f"ale_py:ALE/{game}-v5", frameskip=1)
+def against_peer(game, algo):
+    settings = {**WITH_CHANNELS, "algo": algo, "steps": 4 * STEPS[algo], "device": "cpu"}
+    speed = in_processes(1, ours, game, settings)
+    for name, shape in PEERS[algo].items():
+        theirs = max(in_processes(1, peer, game, algo, *shape, way) for way in {False, algo == "a2c"})
+        print(f"{algo}: {speed:.0f} steps/s, SB3 with {name} {theirs:.0f}: {speed / theirs:.2f}x", flush=True)
 
 
-def alone(function, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
-
-
-def main(game="MsPacman"):
-    for algo, shapes in PEERS.items():
-        speed = alone(ours, game, {**WITH_CHANNELS, "algo": algo, "steps": 4 * STEPS[algo]})
-        vectors = (DummyVecEnv, SubprocVecEnv) if algo == "a2c" else (DummyVecEnv,)
-        best = dict.fromkeys(shapes, 0.0)
-        for shape, vector in product(shapes, vectors):
-            best[shape] = max(best[shape], alone(peer, game, algo, *shapes[shape], vector))
-        for shape, theirs in best.items():
-            print(f"{algo}: Felice {speed:.0f} steps/s, SB3 with {shape} {theirs:.0f}: {speed / theirs:.2f}x")
-
+def against_emulator(game):
     cores = torch.get_num_threads()
-    with ProcessPoolExecutor(cores, multiprocessing.get_context("spawn")) as pool:
-        bare = sum(pool.map(bare_emulator, [game] * cores))
-    speed = alone(ours, game, {"steps": 30_000})
-    print(f"qlambda on objects: {speed:.0f} steps/s, {cores} bare emulators {bare:.0f}: {speed / bare:.0%}")
+    bare = in_processes(cores, bare_emulator, game)
+    speed = in_processes(1, ours, game, {"algo": "qlambda", "steps": 25_000, "device": "cpu"})
+    print(f"qlambda: {speed:.0f} steps/s, {cores} bare emulators {bare:.0f}: {speed / bare:.0%}", flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--game", default="MsPacman")
+    parser.add_argument("algos", nargs="*", default=["dqn", "a2c", "qlambda"])
+    options = parser.parse_args()
+    for name in options.algos:
+        if name == "qlambda":
+            against_emulator(options.game)
+        else:
+            against_peer(options.game, name)

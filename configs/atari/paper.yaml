@@ -10,6 +10,7 @@ rewards: largest
 steps: 10_000_000
 
 # The paper leaves the rest unsaid, so these follow Mnih et al. (2015, 2016), with Adam.
+discount: 0.99
 learning_rate: 1e-4
 max_gradient_norm: 10
 batch_size: 32
