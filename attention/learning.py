@@ -36,7 +36,7 @@ class Course:
 
     object_pixels: int = 64
     widths: tuple[int, int, int, int] = (24, 32, 64, 128)
-    rounds: tuple[int, int] = (36, 8)
+    rounds: tuple[int, int] = (35, 7)
     with_scenery: bool = False
 
 

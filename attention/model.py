@@ -32,6 +32,7 @@ class Saccade:
         goal: x and y.
         size: The width and height of the object there.
         reaction_ms: Simulated time from the start of this search until a movement cell crossed threshold.
+        elapsed_ms: The same, plus the times of the earlier searches for this label in this picture.
         score: How sure V4's input was that the target is there, from 0 to 1.
     """
 
@@ -39,6 +40,7 @@ class Saccade:
     goal: tuple[float, float]
     size: tuple[float, float]
     reaction_ms: int
+    elapsed_ms: int
     score: float
 
     @property
@@ -128,14 +130,15 @@ class AttentionModel:
 
     def _scan(self, sight: Sight, channels: list[int], drive: Floats, target: int) -> Iterator[Saccade]:
         """Search again and again, each time silencing the drive where the eye has been."""
-        pfc = self._pfc(target)[channels]
+        pfc, elapsed_ms = self._pfc(target)[channels], 0
         # Only the target's channel can excite the FEF, so without its drive no saccade can come.
         while drive[..., pfc > 0].any():
             net = dynamics.at_rest(drive, pfc)
             if not (reaction_ms := dynamics.advance(net, 0, dynamics.TIME_LIMIT_MS)):
                 return
             saccade = self._saccade(sight, net, target, reaction_ms)
-            yield saccade
+            elapsed_ms += reaction_ms
+            yield replace(saccade, elapsed_ms=elapsed_ms)
             drive = drive * ~_visited(sight, net, saccade)[..., None]
 
     def _saccade(self, sight: Sight, net: dynamics.Network, target: int, reaction_ms: int) -> Saccade:
@@ -145,7 +148,7 @@ class AttentionModel:
         width, height = sight.extents[near].reshape(-1, 2)[odds.argmax()].tolist()
         x, y = sight.to_pixels(goal).tolist()
         score = 0.5 + 0.5 * float(np.tanh(odds.max() / 2))
-        return Saccade(self.labels[target], (x, y), (width, height), reaction_ms, score)
+        return Saccade(self.labels[target], (x, y), (width, height), reaction_ms, reaction_ms, score)
 
 
 def _visited(sight: Sight, net: dynamics.Network, saccade: Saccade) -> NDArray[np.bool_]:

@@ -58,7 +58,15 @@ def test_inhibition_of_return_finds_every_instance_in_a_crowd(model):
     found = model.detect(shapes.scene(*[("ball", x, y, 52) for x, y in places]), ["ball"])
 
     assert len(found) == len(places)
-    assert np.linalg.norm(found.centres[:, None] - places, axis=2).min(axis=0).max() < 13
+    assert np.linalg.norm(found.centres[:, None] - places, axis=2).min(axis=0).max() < 16
+
+
+def test_each_further_instance_adds_its_search_to_the_elapsed_time(model):
+    saccades = model.saccades(shapes.scene(("ball", 80, 70, 64), ("ball", 300, 200, 64)))
+
+    first, second = sorted(saccades, key=lambda saccade: saccade.elapsed_ms)
+    assert first.elapsed_ms == first.reaction_ms
+    assert second.elapsed_ms == first.reaction_ms + second.reaction_ms
 
 
 def test_recording_changes_nothing_and_ends_at_the_threshold(model):

@@ -1,0 +1,24 @@
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+import felice
+from felice.atari.agent import new_agent
+from felice.atari.config import AtariConfig
+from tests.attention import shapes
+
+
+def test_the_attention_model_gives_object_saliency_its_boxes(monkeypatch):
+    monkeypatch.setattr("felice.vision.finding.Course", lambda: replace(shapes.QUICK, rounds=(20, 0)))
+    sprites = felice.load_sprites("MsPacman").sprites
+    model = felice.teach({name: sprites[name] for name in ("player", "ghost")}).with_sizes(9 / 160, 12 / 160)
+    agent = new_agent(AtariConfig(game="MsPacman", input="pixels"))
+    moment = next(islice(agent.play(seed=0), 150, None))
+
+    saliency = felice.object_saliency(agent, moment, model.detect(moment.image))
+
+    [player] = felice.SpriteDetector("MsPacman").detect(moment.image, ["player"]).centres
+    [her] = np.flatnonzero(np.abs(saliency.objects.centres - player).max(axis=1) < 3)
+    assert model.labels[saliency.objects.labels[her]] == "player"
+    assert saliency.weights[her] != 0
