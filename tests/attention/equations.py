@@ -127,7 +127,7 @@ def drive(model, image):
     e = np.max(evidence, axis=0)
     rivals = np.dstack([np.delete(e, k, axis=2).max(axis=2, initial=0) for k in range(e.shape[2])])
     return np.sqrt(
-        ((e - rivals - 0.25) / 8).clip(0, 1)
+        ((e - rivals - 0.7) / 8).clip(0, 1)
     ), lambda cell: (6 * cell + 7.5) * (height, width) / finest
 
 

@@ -1,0 +1,102 @@
+"""Teaching time, accuracy, search time against OpenCV, and growth, on the reference photographs."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import felice
+from felice.attention.drive import Stage
+
+SHARED = Path(os.environ.get("FELICE_SHARED", "../shared"))
+DATA = SHARED / "data/search"
+
+
+def python(*arguments, given=None):
+    command = [sys.executable, "-P", *map(str, arguments)]
+    return subprocess.run(command, input=given, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def milliseconds(call, cases):
+    call(*cases[0])
+    seconds = []
+    for case in cases:
+        start = time.perf_counter()
+        call(*case)
+        seconds.append(time.perf_counter() - start)
+    return 1000 * np.median(seconds)
+
+
+def masked_matching(image, views):
+    maps = (cv2.matchTemplate(image, v[..., :3], cv2.TM_CCOEFF_NORMED, mask=v[..., 3]) for v in views)
+    return max(cv2.minMaxLoc(np.nan_to_num(scores, posinf=0))[1::2] for scores in maps)
+
+
+def with_more_objects(model, times):
+    """Add channels that are never driven, as most are not in any one picture."""
+    *stages, last = model.weights
+    extra = len(model.labels) * (times - 1)
+    weights = np.concatenate([last.weights[..., :-2]] * times + [last.weights[..., -2:]], axis=3)
+    bias = np.concatenate([last.bias[:-2], np.full(extra, -99, np.float32), last.bias[-2:]])
+    return replace(
+        model, labels=(*model.labels, *map(str, range(extra))), weights=(*stages, Stage(weights, bias))
+    )
+
+
+def speed(model, folder):
+    cv2.setNumThreads(1)
+    rows = [json.loads(line) for line in (folder / "labels.jsonl").read_text().splitlines()[:10]]
+    cases = [
+        (cv2.imread(folder / row["image"], cv2.IMREAD_COLOR_RGB), row["objects"][0]["label"]) for row in rows
+    ]
+    views = {
+        name: [
+            cv2.imread(path, cv2.IMREAD_UNCHANGED)[..., [2, 1, 0, 3]]
+            for path in (DATA / "teach" / name).iterdir()
+        ]
+        for name in model.labels
+    }
+
+    def search(model, image, name):
+        return model.detect(image, [name])
+
+    peer = milliseconds(lambda image, name: masked_matching(image, views[name]), cases)
+    ours = milliseconds(search, [(model, *case) for case in cases])
+    one_size = milliseconds(search, [(model.with_sizes(64 / 408, 64 / 408), *case) for case in cases])
+    print(f"OpenCV, one size: {peer:.0f} ms; ours, all sizes: {ours:.0f} ms ({peer / ours:.1f}x)")
+    print(f"ours, one size: {one_size:.0f} ms ({peer / one_size:.1f}x)")
+    tenfold = {
+        "pixels, by resolution": [(model, cv2.resize(image, (1290, 974)), name) for image, name in cases],
+        "pixels, by area searched": [
+            (model, np.pad(image, ((0, 2772), (0, 0), (0, 0))), name) for image, name in cases[:3]
+        ],
+        "objects": [(with_more_objects(model, 10), *case) for case in cases],
+    }
+    for what, larger in tenfold.items():
+        print(f"10x the {what}: {milliseconds(search, larger) / ours:.1f}x the time")
+
+
+def main(work):
+    start = time.perf_counter()
+    python("-m", "felice", "teach", DATA / "teach", "--out", work / "model")
+    print(f"felice teach, 15 objects: {time.perf_counter() - start:.1f} s")
+    python(SHARED / "tools/make_search_scenes.py", DATA / "test", DATA / "backgrounds", work, "--scenes", 100)
+    for kind in ("black", "noise", "photo"):
+        found = python("-m", "felice", "locate", work / "model", *(work / kind).glob("*.png"), "--json")
+        score = json.loads(
+            python(SHARED / "tools/score.py", "search", work / kind / "labels.jsonl", given=found)
+        )
+        print(kind, {key: score[key] for key in ("recall", "precision", "false_alarm_rate")})
+    speed(felice.load_model(work / "model"), work / "photo")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder))
