@@ -46,8 +46,8 @@ class CentredEye(Eye):
                 ((np.arange(length) - _first_edge(centre, cell)) // cell).clip(-1, SIDE)
                 for length, centre in zip(self.screen, (y, x), strict=True)
             )
-            # Pixels outside this view fall on the padding.
-            picture = np.maximum(picture, np.pad(planes.max(0), (0, 1))[rows[:, None], columns])
+            # A cell's amount is shared among its pixels. Those outside this view fall on the padding.
+            picture = np.maximum(picture, np.pad(planes.max(0) / cell**2, (0, 1))[rows[:, None], columns])
         return picture
 
 

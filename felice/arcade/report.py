@@ -44,7 +44,9 @@ def write_report(folder: RunFolder, summary: Mapping[str, Any]) -> None:
         Section("Evaluation", f"{describe_scores(summary)}. {protocol}", embed_figure(_histogram(summary))),
     ]
     if (picture := folder.path / _PICTURE).exists():
-        text = "What the agent's value depends on. `felice atari explain` does this for a whole game."
+        text = (
+            "What the agent's value depends on. The command felice atari explain does this for a whole game."
+        )
         sections.append(Section("One decision", text, embed_file(picture)))
     sections.append(Section("Settings", table=[("Setting", "Value"), *dataclasses.asdict(config).items()]))
     write_page(folder.report_path, f"{config.agent_name} on {config.game}", facts, sections)

@@ -57,7 +57,16 @@ def test_each_agent_finds_the_optimum(algo, kind):
 @pytest.mark.parametrize("algo", ["ddqn", "a2c", "qlambda"])
 def test_a_time_limit_is_bootstrapped_through(algo):
     """The value is 1 / (1 - 0.5). Ending the return at the limit would give 1.25."""
-    agent = ToyAgent(EndlessGame, algo=algo, input="pixels", discount=0.5, steps=800, rollout_steps=1)
+    agent = ToyAgent(
+        EndlessGame,
+        algo=algo,
+        input="pixels",
+        discount=0.5,
+        steps=800,
+        learning_rate=4e-3,
+        value_weight=1,
+        rollout_steps=1,
+    )
 
     train(agent)
 

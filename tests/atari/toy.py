@@ -88,6 +88,7 @@ class ToyAgent(AtariAgent):
             "parallel_games": 16,
             "workers": 2,
             "target_steps": 64,
+            "samples_per_step": 8,
             "hidden_units": 64,
         }
         config = AtariConfig(game="Pong", algo=algo, input=input, device="cpu", **quick | settings)
