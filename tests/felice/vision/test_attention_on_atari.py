@@ -10,15 +10,18 @@ from tests.attention import shapes
 
 
 def test_the_attention_model_gives_object_saliency_its_boxes(monkeypatch):
-    monkeypatch.setattr("felice.vision.finding.Course", lambda: replace(shapes.QUICK, rounds=(20, 0)))
+    monkeypatch.setattr("felice.vision.finding.Course", lambda: replace(shapes.QUICK, rounds=(30, 0)))
     sprites = felice.load_sprites("MsPacman").sprites
     model = felice.teach({name: sprites[name] for name in ("player", "ghost")}).with_sizes(9 / 160, 12 / 160)
     agent = new_agent(AtariConfig(game="MsPacman", input="pixels"))
-    moment = next(islice(agent.play(seed=0), 150, None))
+    moment = next(islice(agent.play(seed=0), 90, None))
 
     saliency = felice.object_saliency(agent, moment, model.detect(moment.image))
 
-    [player] = felice.SpriteDetector("MsPacman").detect(moment.image, ["player"]).centres
-    [her] = np.flatnonzero(np.abs(saliency.objects.centres - player).max(axis=1) < 3)
-    assert model.labels[saliency.objects.labels[her]] == "player"
-    assert saliency.weights[her] != 0
+    ghosts = felice.SpriteDetector("MsPacman").detect(moment.image, ["ghost"]).centres
+    offsets = np.abs(saliency.objects.centres[:, None] - ghosts).max(axis=2)
+    on_ghosts = offsets.argmin(axis=0)
+    assert len(ghosts) == 3
+    assert offsets.min(axis=0).max() < 3
+    assert {model.labels[label] for label in saliency.objects.labels[on_ghosts]} == {"ghost"}
+    assert saliency.weights[on_ghosts].all()
