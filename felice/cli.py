@@ -52,8 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("FELICE_DEBUG"):
             raise
-        named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
-        _complain(named or str(error) or type(error).__name__, error)
+        _complain(in_words(error), error)
         return 2 if isinstance(error, BAD_INPUT) else 1
     finally:
         command_began.reset(clock)
@@ -92,6 +91,12 @@ def _overview(argv: list[str]) -> int:
         if name.startswith("".join(words)):
             print(f"  {name:<16}{summary}")
     return 0
+
+
+def in_words(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) or type(error).__name__
 
 
 def _complain(message: str, error: BaseException) -> None:

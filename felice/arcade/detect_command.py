@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from felice.cli import BAD_INPUT, Handler
+from felice.cli import BAD_INPUT, Handler, in_words
 
 DRAWING_SCALE = 4
 
@@ -63,7 +63,7 @@ def _detect_each(
             with warnings.catch_warnings(record=True) as doubts:
                 frame, found = search(file)
         except BAD_INPUT as error:
-            problems.append(f"{file}: {error.strerror}" if isinstance(error, OSError) else str(error))
+            problems.append(in_words(error))
             continue
         for doubt in doubts:
             print(f"felice: {file}: {doubt.message}", file=sys.stderr)

@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 from typing import TYPE_CHECKING, Any
 
 import felice
-from felice.cli import BAD_INPUT, Handler
+from felice.cli import BAD_INPUT, Handler, in_words
 
 if TYPE_CHECKING:
     from felice.attention.model import Saccade
@@ -53,13 +53,9 @@ def _locate_each(
         try:
             found = felice.locate(loaded, image, target, **options)
         except BAD_INPUT as error:
-            problems.append(
-                f"{error.filename}: {error.strerror}"
-                if isinstance(error, OSError) and error.filename
-                else str(error)
-            )
+            problems.append(in_words(error))
         else:
-            print(_as_json(image, found) if as_json else _in_words(image, target, found), flush=True)
+            print(_as_json(image, found) if as_json else _as_text(image, target, found), flush=True)
     if problems:
         raise ValueError("\n".join(dict.fromkeys(problems)))
 
@@ -72,7 +68,7 @@ def _as_json(image: str, found: list["Saccade"]) -> str:
     return json.dumps({"image": image, "objects": objects})
 
 
-def _in_words(image: str, target: str | None, found: list["Saccade"]) -> str:
+def _as_text(image: str, target: str | None, found: list["Saccade"]) -> str:
     lines = [
         f"{image}: {s.label} at x {s.goal[0]:.0f}, y {s.goal[1]:.0f}, "
         f"after {s.reaction_ms} ms (score {s.score:.2f})"
