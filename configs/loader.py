@@ -23,11 +23,18 @@ StrPath = str | PathLike[str]
 def load_config(
     kind: type[Config],
     family: str,
-    preset: str = "default",
+    preset: str | None = None,
     file: StrPath | None = None,
     overrides: Mapping[str, Any] | None = None,
 ) -> Config:
-    """Layer the preset `configs/<family>/<preset>.yaml`, then the file, then the overrides."""
+    """Layer the preset `configs/<family>/<preset>.yaml`, then the file, then the overrides.
+
+    Without a preset, a game gets the one of its own name if there is one, and all else gets `default`.
+    """
+    if preset is None:
+        config = load_config(kind, family, "default", file, overrides)
+        game = getattr(config, "game", None)
+        return load_config(kind, family, game, file, overrides) if game in preset_names(family) else config
     if preset not in (names := preset_names(family)):
         raise ValueError(f"unknown preset {preset!r}; choose from {', '.join(names)}")
     settings = read_settings(PRESETS / family / f"{preset}.yaml")
@@ -96,7 +103,7 @@ def unknown_setting(key: str, known: Iterable[str]) -> str:
 
 def _explain(error: ErrorDetails) -> str:
     problem = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
-    if not error["loc"]:
+    if error["type"] == "value_error":
         return problem
     key = ".".join(part for part in error["loc"] if isinstance(part, str))
     if error["type"] == "missing":

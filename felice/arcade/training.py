@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from felice import clock
 from felice.arcade.discovering import atari_discover
 from felice.arcade.report import write_report as write_report
 from felice.arcade.report import write_saliency_picture
@@ -16,7 +17,7 @@ from felice.atari.config import AtariConfig
 from felice.atari.console import FRAMES_PER_STEP
 from felice.atari.finders import has_sprites
 from felice.atari.trainer import Trainer
-from felice.configs.loader import StrPath, load_config, preset_names
+from felice.configs.loader import StrPath, load_config
 from felice.console import notice
 from felice.detection.detector import Detector
 from felice.runs.folder import RunFolder
@@ -42,14 +43,12 @@ def atari_train(
         detector: fills the object channels in place of the game's sprites.
         settings: any flag of `felice atari train`, with underscores.
     """
-    started = time.perf_counter()
+    started = clock.began()
     if game is not None:
         settings["game"] = game
     if detector is not None:
         settings["matcher"] = "own"
-    checked = load_config(AtariConfig, "atari", preset or "default", config, settings)
-    if preset is None and checked.game in preset_names("atari"):
-        checked = load_config(AtariConfig, "atari", checked.game, config, settings)
+    checked = load_config(AtariConfig, "atari", preset, config, settings)
     checked = replace(checked, workers=checked.worker_count)
     # Where it can be, the agent is built first, so that bad settings leave no folder behind.
     trainer = None if _must_discover(checked) else Trainer(new_agent(checked, detector))
@@ -61,7 +60,7 @@ def complete(folder: RunFolder, detector: Detector | None = None, **unusable: An
     """Go on from the last checkpoint, with the user's own `detector` if the run began with one."""
     if unusable:
         raise ValueError(f"an Atari run takes no {', '.join(unusable)}")
-    return _finish(folder, time.perf_counter(), detector)
+    return _finish(folder, clock.began(), detector)
 
 
 def describe(result: Mapping[str, Any]) -> str:
@@ -97,4 +96,4 @@ def _finish(
     }
     write_saliency_picture(folder, trainer.agent)
     write_report(folder, summary)
-    return folder.finish({**summary, "seconds": earlier_seconds + time.perf_counter() - started})
+    return folder.finish({**summary, "seconds": earlier_seconds + time.monotonic() - started})

@@ -43,7 +43,7 @@ def planned_runs(sweep: Sweep) -> dict[str, Any]:
     for values in itertools.product(*sweep.grid.values()):
         varied = dict(zip(sweep.grid, values, strict=True))
         settings = sweep.settings | varied
-        preset = settings.pop("preset", "default")
+        preset = settings.pop("preset", None)
         config = load_config(stack.config_class(), stack.family, preset, overrides=settings)
         # Checked values name the folder, so that `ms_pacman` and `MsPacman` are the same run.
         name = ",".join(f"{key}={_safe(getattr(config, key, preset))}" for key in sorted(varied))

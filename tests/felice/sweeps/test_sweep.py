@@ -50,6 +50,17 @@ def test_the_shipped_sweeps_are_valid_and_the_papers_table_has_40_runs():
     assert counts["table2"] == 40
 
 
+def test_a_game_gets_its_own_preset_as_it_does_from_the_command(tmp_path):
+    runs = planned_runs(
+        read_sweep(write(tmp_path, "{command: atari train, grid: {game: [freeway, MsPacman]}}"))
+    )
+
+    assert {name: config.algo for name, config in runs.items()} == {
+        "game=Freeway": "ppo",
+        "game=MsPacman": "qlambda",
+    }
+
+
 def test_a_failed_run_spares_the_others_and_finished_ones_are_not_run_again(tmp_path, capsys):
     file = write(tmp_path, QUICK % "" + "grid: {scene: [inprocess, no-such-build]}")
     line = ["sweep", str(file), "--out", str(tmp_path / "out"), "--json"]
