@@ -52,6 +52,12 @@ def test_every_public_name_loads_and_is_documented():
         assert f"`{name}" in page, name
 
 
+def test_the_robot_does_without_torch():
+    program = "import sys, felice; felice.run, felice.teach; sys.exit('torch' in sys.modules)"
+
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
 def test_import_and_help_load_nothing_heavy_and_ignore_the_users_modules(tmp_path):
     for name in MAY_IMPORT:
         (tmp_path / f"{name}.py").write_text("raise SystemExit('a module of the user was imported')")

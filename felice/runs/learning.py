@@ -6,7 +6,7 @@ from collections.abc import Generator, Mapping
 from contextlib import closing
 from typing import Any, Protocol
 
-from tensorboardX import SummaryWriter
+from tensorboard.summary import Writer
 
 from felice.console import progress_bar
 from felice.runs.folder import RunFolder
@@ -45,7 +45,7 @@ def learn(folder: RunFolder, learner: Learner, shown: tuple[str, ...], checkpoin
 
     with (
         folder.metrics_path.open("ab", buffering=0) as log,
-        closing(SummaryWriter(str(folder.path / "tensorboard"))) as board,
+        closing(Writer(str(folder.path / "tensorboard"))) as board,
         progress_bar("Learning") as show,
         closing(learner.learn()) as rows,
     ):

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.util.tensor_util import make_ndarray
 
 from felice.robot.config import RunConfig
 from felice.runs.folder import RunFolder
@@ -46,6 +48,12 @@ def test_rows_newer_than_the_checkpoint_are_dropped_on_resuming(failed):
     learn(failed, Counter(), (), 100)
 
     assert [row["square"] for row in failed.metrics()] == [1, 4, 9, 16, 25]
+
+
+def test_tensorboard_reads_the_metrics(failed):
+    events = EventAccumulator(str(failed.path / "tensorboard"), {"tensors": 0}).Reload().Tensors("square")
+
+    assert [(event.step, make_ndarray(event.tensor_proto)) for event in events] == [(1, 1), (2, 4), (3, 9)]
 
 
 def test_a_run_is_never_overwritten(failed):
