@@ -1,7 +1,6 @@
 """Discovery's time and findings on the games named (default: the five with labels; `all` for every game).
 
-Each class found is mapped to the label that it most often hits. A class that hits a label in under half
-of its detections is taken for something unlabelled, such as dynamite; the strict F1 maps those too.
+Each class found is mapped to the label that it most often hits.
 """
 
 import argparse
@@ -26,12 +25,11 @@ MOVING = {
 }
 
 
-def f1_scores(game, sprites):
+def f1_score(game, sprites):
     detector, truths = felice.SpriteDetector(sprites), read_labels(DATA / game / "labels.jsonl")
     found = [
         detector.detect(read_picture(DATA / game / name)[..., :3]).records(detector.labels) for name in truths
     ]
-    seen = Counter(record["label"] for records in found for record in records)
     hits = Counter(
         (record["label"], label)
         for records, truth in zip(found, truths.values(), strict=True)
@@ -42,14 +40,9 @@ def f1_scores(game, sprites):
         {**truth, "objects": [item for item in truth["objects"] if item["label"] in MOVING[game]]}
         for truth in truths.values()
     ]
-    for share in (0.5, 0):
-        best = {
-            name: label
-            for (name, label), count in reversed(hits.most_common())
-            if count >= share * seen[name]
-        }
-        mapped = [[{**record, "label": best.get(record["label"])} for record in records] for records in found]
-        yield felice.score_detections(mapped, moving)["f1"]
+    best = {name: label for (name, label), _ in reversed(hits.most_common())}
+    mapped = [[{**record, "label": best.get(record["label"])} for record in records] for records in found]
+    return felice.score_detections(mapped, moving)["f1"]
 
 
 def main():
@@ -58,7 +51,7 @@ def main():
     parser.add_argument("--samples", type=int, default=15_000)
     parser.add_argument("--out", type=Path, help="keep the sets in this folder")
     options = parser.parse_args()
-    print("game              seconds  classes  player      F1  strict")
+    print("game              seconds  classes  player      F1")
     for game in GAMES if options.games == ["all"] else options.games:
         start = time.perf_counter()
         with tempfile.TemporaryDirectory() as folder:
@@ -70,7 +63,7 @@ def main():
                 print(f"{game:18}{error}")
                 continue
         seconds = time.perf_counter() - start
-        scores = "".join(f"{f1:8.3f}" for f1 in f1_scores(game, sprites)) if game in MOVING else ""
+        scores = f"{f1_score(game, sprites):8.3f}" if game in MOVING else ""
         print(
             f"{game:18}{seconds:7.0f}{len(sprites.labels):9}{'yes' if sprites.player else 'no':>8}{scores}",
             flush=True,
