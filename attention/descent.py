@@ -85,20 +85,24 @@ def _gate(error: Floats, rates: Floats) -> None:
         error[n] *= np.float32(rates[n] > 0)
 
 
+def random_weights(widths: Sequence[int], rng: Generator) -> Weights:
+    """Return untaught weights, with this number of outputs in each stage."""
+    stages = []
+    for side, inputs, outputs in zip(SIDES, [v1.CHANNELS, *widths[:-1]], widths, strict=True):
+        weights = rng.normal(0, (2 / (side**2 * inputs + 1)) ** 0.5, (side, side, inputs, outputs))
+        stages.append(Stage(weights.astype(np.float32), np.zeros(outputs, np.float32)))
+    return tuple(stages)
+
+
 class Descent:
     """Descent with momentum, in which each stage's step is whitened by the covariance of its inputs.
 
     Neighbouring cells and channels are strongly correlated, which would otherwise slow learning.
     """
 
-    def __init__(self, widths: Sequence[int], rng: Generator) -> None:
-        """Start from random weights, with this number of outputs in each stage."""
-        self._matrices: list[Floats] = []
-        for side, inputs, outputs in zip(SIDES, [v1.CHANNELS, *widths[:-1]], widths, strict=True):
-            # The last row is the bias: the weight of an input that is always 1.
-            matrix = np.zeros((side**2 * inputs + 1, outputs), np.float32)
-            matrix[:-1] = rng.normal(0, (2 / len(matrix)) ** 0.5, matrix[:-1].shape)
-            self._matrices.append(matrix)
+    def __init__(self, start: Weights) -> None:
+        # The last row is the bias: the weight of an input that is always 1.
+        self._matrices = [np.vstack([weights.reshape(-1, len(bias)), bias]) for weights, bias in start]
         self._velocities = [np.zeros_like(matrix) for matrix in self._matrices]
         self._covariances = [np.zeros((len(matrix),) * 2, np.float32) for matrix in self._matrices]
         self._whiteners = list(self._covariances)

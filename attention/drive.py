@@ -1,6 +1,7 @@
 """The feed-forward drive of V4/IT: learned weights applied to V1, at each size that objects may have."""
 
 import math
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -24,6 +25,8 @@ MAX_RETINA_PIXELS = 8_000_000
 
 _CACHED_FLOATS = 80_000
 _SMOOTHING = 0.6
+_WORTH_A_SECOND_LOOK = -1
+_FAINTEST_COLOUR = 6
 _ONSET, _SATURATION = 0.7, 8.7
 
 
@@ -92,6 +95,20 @@ def respond(weights: Weights, padded: Floats) -> Floats:
     return rates
 
 
+def respond_twice(weights: Weights, padded: Floats) -> Floats:
+    """Like `respond`, but average each patch of evidence with that for its mirror image.
+
+    Objects are learned both ways round, whereas a chance likeness in clutter often holds only one way.
+    """
+    first = respond(weights, padded)
+    outputs, promising = first.copy(), first[..., :-2].max(axis=2) > _WORTH_A_SECOND_LOOK
+    for x, y, width, height, _ in cv2.connectedComponentsWithStats(promising.view(np.uint8))[2][1:].tolist():
+        fields = padded[y : y + height + FIELD - 1, x : x + width + FIELD - 1]
+        second = respond(weights, np.take(fields[:, ::-1], v1.MIRRORED, axis=2))[:, ::-1]
+        outputs[y : y + height, x : x + width] = (first[y : y + height, x : x + width] + second) / 2
+    return outputs
+
+
 @njit(cache=True, nogil=True)
 def activate(rates: Floats, bias: Floats, floor: float) -> None:
     for i in range(len(rates)):
@@ -111,7 +128,15 @@ def resize(image: Image, width: float, height: float) -> Image:
     return np.asarray(cv2.resize(image, size, interpolation=method), np.uint8)
 
 
-def see(weights: Weights, object_pixels: int, image: Image, smallest: float, largest: float) -> Sight:
+def is_grey(image: Image) -> bool:
+    """Tell whether an image has no more colour than compression leaves in a grey one."""
+    red, green, blue = cv2.split(image[:: 1 + len(image) // 400, :: 1 + image.shape[1] // 400])
+    return max(cv2.norm(red, green, cv2.NORM_INF), cv2.norm(blue, green, cv2.NORM_INF)) <= _FAINTEST_COLOUR
+
+
+def see(
+    outputs_of: Callable[[Floats], Floats], object_pixels: int, image: Image, smallest: float, largest: float
+) -> Sight:
     """Look for objects whose longer side lies between two lengths in pixels."""
     height, width = image.shape[:2]
     levels = zooms(object_pixels, smallest, largest)
@@ -125,7 +150,7 @@ def see(weights: Weights, object_pixels: int, image: Image, smallest: float, lar
         image = resize(image, width * zoom, height * zoom)
         missing = [(0, max(0, v1.SMALLEST_IMAGE + CELL - side)) for side in image.shape[:2]]
         cells = v1.complex_cells(np.pad(image, [*missing, (0, 0)]))
-        sights.append((cells, respond(weights, pad(cells)), np.array(image.shape[1::-1]) / (width, height)))
+        sights.append((cells, outputs_of(pad(cells)), np.array(image.shape[1::-1]) / (width, height)))
     cells, _, finest = sights[0]
     # Layer 2/3 pools pairs of cells, so the grid gets even sides.
     cells = np.pad(cells, [(0, cells.shape[0] % 2), (0, cells.shape[1] % 2), (0, 0)])

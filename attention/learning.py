@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 from numpy.random import Generator
 
 from felice.attention import v1
-from felice.attention.descent import Batch, Descent, field_order, naming_error
+from felice.attention.descent import Batch, Descent, field_order, naming_error, random_weights
 from felice.attention.drive import FIELD, Weights, pad, respond
 from felice.attention.lessons import BACKGROUND, Example, Lesson, lessons
 from felice.attention.model import AttentionModel, one_blas_thread
@@ -21,6 +21,8 @@ _FALSE_ALARMS_PER_SCENE = 40
 _BATCH = 128
 _RATE = 0.004
 _MEMORY = 16_000
+# Taken off all evidence, since real photographs raise more false alarms than made-up clutter does.
+_CAUTION, _GREY_CAUTION = 0.3, 0.6
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,15 @@ class Course:
         object_pixels: The longer side, on the retina, at which objects are learned.
         widths: The number of channels in each stage from V1 to V4/IT.
         rounds: Of practice: a number for all objects together, and a number for each.
+        grey_rounds: The same, for a copy of the weights that goes on to practise without colour.
         with_scenery: Whether a view's colours outside its object show where it will be searched for.
+            If not, the model is prepared for any picture, grey ones included.
     """
 
     object_pixels: int = 64
     widths: tuple[int, int, int, int] = (24, 32, 64, 128)
     rounds: tuple[int, int] = (35, 7)
+    grey_rounds: tuple[int, int] = (27, 1)
     with_scenery: bool = False
 
 
@@ -53,21 +58,34 @@ def learn(
     pixels = course.object_pixels
     examples = [[Example.of(view, pixels, course.with_scenery) for view in group] for group in views.values()]
     scene_rng, rng = np.random.default_rng(seed).spawn(2)
-    scenes, memory = lessons(examples, pixels, scene_rng), _Memory()
-    descent = Descent([*course.widths, len(views) + 2], rng)
     rounds = course.rounds[0] + course.rounds[1] * len(views)
-    # A second core studies the next scenes with a copy of the weights, so timing cannot change the model.
-    with ThreadPoolExecutor(1) as worker:
-        studied = _study(scenes, descent.weights, scene_rng)
-        for number in range(rounds):
-            coming = worker.submit(_study, scenes, deepcopy(descent.weights), scene_rng)
-            for batch in studied:
-                memory.add(batch)
-            for _ in range(_STEPS_PER_ROUND):
-                descent.step(memory.sample(rng), _RATE * (1 - number / rounds))
-            studied = coming.result()
-            progress((number + 1) / rounds)
-    return AttentionModel(tuple(views), descent.weights, pixels)
+    grey_rounds = 0 if course.with_scenery else course.grey_rounds[0] + course.grey_rounds[1] * len(views)
+    done = count(1)
+
+    def practise(start: Weights, grey: bool) -> Weights:
+        scenes = lessons(examples, pixels, scene_rng, grey)
+        descent, memory, length = Descent(start), _Memory(), grey_rounds if grey else rounds
+        # A second core studies the next scenes with a copy of the weights, so timing cannot change the model.
+        with ThreadPoolExecutor(1) as worker:
+            studied = _study(scenes, descent.weights, scene_rng)
+            for number in range(length):
+                coming = worker.submit(_study, scenes, deepcopy(descent.weights), scene_rng)
+                for batch in studied:
+                    memory.add(batch)
+                for _ in range(_STEPS_PER_ROUND):
+                    descent.step(memory.sample(rng), _RATE * (1 - number / length))
+                studied = coming.result()
+                progress(next(done) / (rounds + grey_rounds))
+        return descent.weights
+
+    weights = practise(random_weights([*course.widths, len(views) + 2], rng), grey=False)
+    if course.with_scenery:
+        return AttentionModel(tuple(views), weights, pixels)
+    # One set of weights for both kinds of picture does worse in colour, and far worse in grey.
+    grey_weights = practise(weights, grey=True)
+    weights[-1].bias[:-2] -= _CAUTION
+    grey_weights[-1].bias[:-2] -= _GREY_CAUTION
+    return AttentionModel(tuple(views), weights, pixels, grey_weights=grey_weights, second_look=True)
 
 
 def _study(scenes: Iterator[Lesson], weights: Weights, rng: Generator) -> list[Batch]:

@@ -92,7 +92,9 @@ class _Placed(NamedTuple):
         return across < 0.4 * (self.width + other.width) and down < 0.4 * (self.height + other.height)
 
 
-def lessons(objects: Sequence[Sequence[Example]], object_pixels: int, rng: Generator) -> Iterator[Lesson]:
+def lessons(
+    objects: Sequence[Sequence[Example]], object_pixels: int, rng: Generator, grey: bool = False
+) -> Iterator[Lesson]:
     """Yield scenes crowded with objects and decoys, some on a ground of their own colour."""
 
     def choose() -> tuple[int, Example]:
@@ -100,14 +102,16 @@ def lessons(objects: Sequence[Sequence[Example]], object_pixels: int, rng: Gener
         return label, clutter.pick(objects[label], rng)
 
     has_scenery = objects[0][0].scenery is not None
-    pictures = clutter.backgrounds([choose()[1].cutout for _ in range(24 if has_scenery else 180)], rng)
+    pictures = clutter.backgrounds(
+        [choose()[1].cutout for _ in range(24 if has_scenery else 60 if grey else 180)], rng
+    )
     spacing = int(1.25 * object_pixels)
     while True:
         if has_scenery and rng.random() < 0.85:
             scene, crowding, choices = _Scene.around(*choose(), object_pixels, rng), 0.35, 1
         else:
             tint = choose()[1].colours.mean(axis=0) if rng.random() < _CAMOUFLAGE_SHARE else None
-            scene = _Scene(clutter.cut_from(pictures, tint, rng), [], object_pixels, rng)
+            scene = _Scene(clutter.cut_from(pictures, tint, rng), [], object_pixels, rng, grey)
             crowding, choices = rng.uniform(0.5, 1), 1 if tint is None else 3
         ground, sides = scene.canvas[::8, ::8].mean(axis=(0, 1)), np.array(scene.canvas.shape[1::-1])
         slots = np.argwhere(rng.random(sides // spacing) < crowding)
@@ -125,6 +129,7 @@ class _Scene:
     placed: list[_Placed]
     object_pixels: int
     rng: Generator
+    grey: bool = False
 
     @classmethod
     def around(cls, label: int, example: Example, object_pixels: int, rng: Generator) -> _Scene:
@@ -145,7 +150,7 @@ class _Scene:
         kind, mirror, spread = self.rng.random(3).tolist()
         cutout, log_size = example.cutout, _SIZE_JITTER * (2 * spread - 1)
         if kind < _DECOY_SHARE:
-            label, cutout = BACKGROUND, _decoy(example, self.rng)
+            label, cutout = BACKGROUND, _decoy(example, self.rng, self.grey)
         elif kind < _DECOY_SHARE + _OTHER_SIZE_SHARE:
             # As the other zooms of a picture show it.
             log_size = math.copysign(_SIZE_JITTER, log_size) + 2.5 * log_size
@@ -167,7 +172,7 @@ class _Scene:
         """Cells at an object's aim must name it, those near it may, and all others must not."""
         if self.rng.random() < _BLURRED_SHARE:
             cv2.GaussianBlur(self.canvas, (0, 0), self.rng.uniform(0.5, 1.8), self.canvas)
-        cells = v1.complex_cells(self.canvas)
+        cells = v1.complex_cells(_without_colour(self.canvas) if self.grey else self.canvas)
         out_of_sight = _Placed(BACKGROUND, -99, -99, 1, 1)
         named = np.array([out_of_sight, *(p for p in self.placed if p.label != BACKGROUND)], np.float32)
         ys, xs = (np.arange(count, dtype=np.float32) * CELL + FIRST_CENTRE for count in cells.shape[:2])
@@ -187,13 +192,17 @@ def _relight(cutout: Image, rng: Generator) -> Image:
     return np.asarray(cv2.transform(cutout, change), np.uint8)
 
 
-def _decoy(example: Example, rng: Generator) -> Image:
+def _without_colour(image: Image) -> Image:
+    return np.asarray(cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB), np.uint8)
+
+
+def _decoy(example: Example, rng: Generator, grey: bool) -> Image:
     """Return something else: the object's shape in other colours, or its colours in another shape."""
     change = np.eye(4, 5)
     change[:3, :3] += rng.normal(0, 0.2, (3, 3))
     change[:3, 4] = rng.normal(0, 20, 3)
     shift = (example.colours @ change[:3, :3].T + change[:3, 4]).clip(0, 255) - example.colours
-    if shift.std(axis=1).mean() > _OTHER_HUE:
+    if not grey and shift.std(axis=1).mean() > _OTHER_HUE:
         return np.asarray(cv2.transform(example.cutout, change), np.uint8)
     side = max(16, *example.cutout.shape)
     decoy = np.zeros((side, side, 4), np.uint8)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -11,12 +12,22 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from felice.attention import dynamics
-from felice.attention.drive import Sight, Weights, check_weights, drive_of, see
+from felice.attention.drive import (
+    Sight,
+    Weights,
+    check_weights,
+    drive_of,
+    is_grey,
+    respond,
+    respond_twice,
+    see,
+)
 from felice.attention.recording import AREAS, run_recording
 from felice.attention.v1 import Floats
 from felice.detection.detector import Detections, Image, check_image, label_indices
 
-USUAL_SIZES = (0.08, 0.32)
+USUAL_SIZES = (0.07, 0.33)
+"""A little wider than the promised 8% to 32%, since objects at the very end of a range are missed more."""
 
 _Function = TypeVar("_Function")
 one_blas_thread: Callable[[_Function], _Function] = ThreadpoolController().wrap(limits=1, user_api="blas")
@@ -73,17 +84,23 @@ class AttentionModel:
         weights: From V1 to V4/IT.
         object_pixels: The longer side, on the retina, of the objects that the weights are tuned to.
         sizes: The bounds on an object's longer side, as shares of the picture's width.
+        grey_weights: Used instead of `weights` for a picture without colour, if there are any.
+        second_look: Whether evidence is checked against its mirror image.
     """
 
     labels: tuple[str, ...]
     weights: Weights = field(repr=False)
     object_pixels: int
     sizes: tuple[float, float] = USUAL_SIZES
+    grey_weights: Weights = field(default=(), repr=False)
+    second_look: bool = False
 
     def __post_init__(self) -> None:
         if not 0 < self.sizes[0] <= self.sizes[1] < np.inf:
             raise ValueError(f"sizes must be positive, with the smaller first; got {self.sizes}")
         check_weights(self.weights, len(self.labels))
+        if self.grey_weights:
+            check_weights(self.grey_weights, len(self.labels))
 
     def with_sizes(self, smallest: float, largest: float) -> AttentionModel:
         """Return this model for objects of other sizes, given as shares of the picture's width."""
@@ -123,7 +140,9 @@ class AttentionModel:
     def _see(self, image: Image) -> Sight:
         check_image(image)
         smallest, largest = (share * image.shape[1] for share in self.sizes)
-        return see(self.weights, self.object_pixels, image, smallest, largest)
+        weights = self.grey_weights if self.grey_weights and is_grey(image) else self.weights
+        outputs_of = partial(respond_twice if self.second_look else respond, weights)
+        return see(outputs_of, self.object_pixels, image, smallest, largest)
 
     def _pfc(self, target: int) -> Floats:
         return np.where(np.arange(len(self.labels)) == target, 1, dynamics.NON_TARGET_BIAS).astype(np.float32)

@@ -18,6 +18,8 @@ FIRST_CENTRE = 7.5
 SMALLEST_IMAGE = 14
 CHANNELS = 58
 """32 colour and 8 edge channels as published, then 18 for flat and pale colours."""
+MIRRORED: NDArray[np.intp] = np.r_[:32, 36:31:-1, 39:36:-1, 40:CHANNELS]
+"""Which channel takes each one's place when the image is mirrored."""
 
 _POOLED = 48  # The 40 published channels and 3 flat signals, rounded up to whole vectors.
 _TAPS = 17

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -46,7 +47,10 @@ def with_more_objects(model, times):
     weights = np.concatenate([last.weights[..., :-2]] * times + [last.weights[..., -2:]], axis=3)
     bias = np.concatenate([last.bias[:-2], np.full(extra, -99, np.float32), last.bias[-2:]])
     return replace(
-        model, labels=(*model.labels, *map(str, range(extra))), weights=(*stages, Stage(weights, bias))
+        model,
+        labels=(*model.labels, *map(str, range(extra))),
+        weights=(*stages, Stage(weights, bias)),
+        grey_weights=(),
     )
 
 
@@ -83,12 +87,41 @@ def speed(model, folder):
         print(f"10x the {what}: {milliseconds(search, larger) / ours:.1f}x the time")
 
 
+def grey_scenes(source, folder):
+    for path in shutil.copytree(source, folder).glob("*.png"):
+        cv2.imwrite(path, cv2.cvtColor(cv2.imread(path), cv2.COLOR_BGR2GRAY))
+
+
+def sized_scenes(share, folder):
+    """Paste each test view once, four to a photograph, with its longer side at this share of the width."""
+    folder.mkdir()
+    rng, photos, lines = np.random.default_rng(0), sorted((DATA / "backgrounds").iterdir()), []
+    for number, paths in enumerate(np.reshape(sorted(DATA.glob("test/*/*.png")), (4, -1)).T):
+        scene = cv2.resize(cv2.imread(photos[number % len(photos)]), (408, 308), interpolation=cv2.INTER_AREA)
+        objects = []
+        for corner, path in zip([(0, 0), (204, 0), (0, 154), (204, 154)], paths, strict=True):
+            view = cv2.imread(path, cv2.IMREAD_UNCHANGED)
+            zoom = share * 408 / max(view.shape)
+            view = cv2.resize(view, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR)
+            height, width = view.shape[:2]
+            x, y = (corner + rng.integers((204 - width, 154 - height))).tolist()
+            patch, alpha = scene[y : y + height, x : x + width], view[..., 3:] / 255
+            patch[:] = alpha * view[..., :3] + (1 - alpha) * patch
+            objects.append({"label": path.parent.name, "box": [x, y, width, height]})
+        cv2.imwrite(folder / f"{number}.png", scene)
+        lines.append(json.dumps({"image": f"{number}.png", "objects": objects}))
+    (folder / "labels.jsonl").write_text("\n".join(lines))
+
+
 def main(work):
     start = time.perf_counter()
     python("-m", "felice", "teach", DATA / "teach", "--out", work / "model")
     print(f"felice teach, 15 objects: {time.perf_counter() - start:.1f} s")
     python(SHARED / "tools/make_search_scenes.py", DATA / "test", DATA / "backgrounds", work, "--scenes", 100)
-    for kind in ("black", "noise", "photo"):
+    grey_scenes(work / "photo", work / "grey")
+    sized_scenes(0.08, work / "smallest")
+    sized_scenes(0.32, work / "largest")
+    for kind in ("black", "noise", "photo", "grey", "smallest", "largest"):
         found = python("-m", "felice", "locate", work / "model", *(work / kind).glob("*.png"), "--json")
         score = json.loads(
             python(SHARED / "tools/score.py", "search", work / kind / "labels.jsonl", given=found)

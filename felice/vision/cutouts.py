@@ -15,6 +15,7 @@ PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", "
 _WORKING_SIDE = 384
 _LEAST_CONTRAST = 10
 _MOST_RIM_NOISE = 20
+_SOFT_STEP, _DEEPEST_SHADOW = 0.05, 0.4
 _REMEDY = (
     "use a cut-out with alpha, or a plain backdrop that contrasts with the object and shows all round it"
 )
@@ -63,12 +64,13 @@ def _foreground(photo: Image, source: str) -> NDArray[np.bool_]:
         raise ValueError(f"{source} has no plain backdrop; {_REMEDY}")
     distance = np.linalg.norm(colours - backdrop, axis=2)
     least = max(_LEAST_CONTRAST, 4 * noise)
-    standing_out = distance > least
+    # Blur and JPEG leave a faint halo round an object, which would be learned as part of it.
+    standing_out = distance > np.maximum(least, 0.35 * cv2.dilate(distance, np.ones((5, 5), np.uint8)))
+    shaded, light = _shading(colours, backdrop, least)
+    standing_out &= ~_fades_into(~standing_out, shaded, light)
     if not standing_out.any():
         raise ValueError(f"{source} shows nothing but backdrop; {_REMEDY}")
-    # Blur and JPEG leave a faint halo round an object, which would be learned as part of it.
-    standing_out &= distance > 0.35 * cv2.dilate(distance, np.ones((5, 5), np.uint8))
-    solid = standing_out & ~_shadow(colours, backdrop, least)
+    solid = standing_out & ~(shaded & (light > 0.55))
     # A grey object on a white backdrop looks like a shadow, so only a lesser part may be taken for one.
     mask = solid if solid.sum() > 0.55 * standing_out.sum() else standing_out
     mask = _large_parts(mask, 0.05)
@@ -90,12 +92,26 @@ def _backdrop(colours: NDArray[np.float32]) -> tuple[NDArray[np.float64], float]
     return terms @ fit, float(np.median(misfit))
 
 
-def _shadow(colours: NDArray[np.float32], backdrop: NDArray[np.float64], least: float) -> NDArray[np.bool_]:
-    """Return where the backdrop's own hue shows, a little darker."""
+def _shading(
+    colours: NDArray[np.float32], backdrop: NDArray[np.float64], least: float
+) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+    """Return where the backdrop's own hue shows darker, and each pixel's share of the backdrop's light."""
     light = (colours * backdrop).sum(axis=2) / ((backdrop**2).sum(axis=2) + 1)
     same_hue = np.linalg.norm(colours - light[..., None] * backdrop, axis=2) < 0.6 * least
-    shadow: NDArray[np.bool_] = same_hue & (light > 0.55) & (light < 1)
-    return shadow
+    return same_hue & (light < 1), light
+
+
+def _fades_into(
+    bare: NDArray[np.bool_], shaded: NDArray[np.bool_], light: NDArray[np.float64]
+) -> NDArray[np.bool_]:
+    """Return soft shadows: shaded pixels that can be reached from bare backdrop without crossing an edge."""
+    square = np.ones((3, 3), np.uint8)
+    smooth = cv2.morphologyEx(light, cv2.MORPH_GRADIENT, square) < _SOFT_STEP
+    passable = smooth & (bare | (shaded & (light > _DEEPEST_SHADOW)))
+    parts = np.asarray(cv2.connectedComponents(passable.view(np.uint8), connectivity=4)[1], np.int32)
+    reached = passable & np.isin(parts, parts[_large_parts(passable & bare, 0.01)])
+    soft: NDArray[np.bool_] = shaded & (cv2.dilate(reached.view(np.uint8), square) > 0)
+    return soft
 
 
 def _large_parts(mask: NDArray[np.bool_], share: float) -> NDArray[np.bool_]:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from felice.attention.drive import Stage
+from felice.attention.drive import Stage, Weights
 from felice.attention.model import AttentionModel
 from felice.configs.loader import StrPath
 from felice.storage import load_arrays, save_arrays
@@ -23,10 +23,11 @@ def check_model_path(path: StrPath) -> None:
 
 def save_model(model: AttentionModel, path: StrPath) -> None:
     """Write the model, replacing any file at `path` only once all of it is written."""
-    facts = {"labels": model.labels, "object_pixels": model.object_pixels, "sizes": model.sizes}
+    facts = {name: getattr(model, name) for name in ("labels", "object_pixels", "sizes", "second_look")}
     arrays = {
-        f"{part}{n}": array
-        for n, stage in enumerate(model.weights)
+        f"{prefix}{part}{n}": array
+        for prefix, weights in (("", model.weights), ("grey_", model.grey_weights))
+        for n, stage in enumerate(weights)
         for part, array in stage._asdict().items()
     }
     save_arrays(Path(path), KIND, FORMAT, arrays, facts)
@@ -35,11 +36,20 @@ def save_model(model: AttentionModel, path: StrPath) -> None:
 def load_model(path: StrPath) -> AttentionModel:
     """Read a model that `felice teach` or `save_model` wrote."""
     arrays, facts = load_arrays(Path(path), KIND, FORMAT)
+
+    def stages(prefix: str) -> Weights:
+        count = sum(name.startswith(f"{prefix}weights") for name in arrays)
+        return tuple(Stage(arrays[f"{prefix}weights{n}"], arrays[f"{prefix}bias{n}"]) for n in range(count))
+
     try:
         smallest, largest = facts["sizes"]
-        weights = tuple(Stage(arrays[f"weights{n}"], arrays[f"bias{n}"]) for n in range(len(arrays) // 2))
         return AttentionModel(
-            tuple(facts["labels"]), weights, int(facts["object_pixels"]), (smallest, largest)
+            tuple(facts["labels"]),
+            stages(""),
+            int(facts["object_pixels"]),
+            (smallest, largest),
+            stages("grey_"),
+            bool(facts.get("second_look")),
         )
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged ({error}); teach the model again") from None

@@ -1,5 +1,6 @@
 """Three drawn objects, scenes made of them, and one small model that knows them."""
 
+from dataclasses import replace
 from functools import cache
 
 import cv2
@@ -7,7 +8,11 @@ import numpy as np
 
 from felice.attention.learning import Course, learn
 
-QUICK = Course(object_pixels=40, widths=(12, 16, 24, 32), rounds=(16, 0))
+QUICK = Course(object_pixels=40, widths=(12, 16, 24, 32), rounds=(16, 0), grey_rounds=(10, 0))
+
+
+def in_colour_only(rounds):
+    return replace(QUICK, rounds=(rounds, 0), grey_rounds=(0, 0))
 
 
 def view(name, side=64):
@@ -28,6 +33,10 @@ def scene(*objects, width=408, height=308, grey=110):
         cutout, left, top = view(name, side), x - side // 2, y - side // 2
         canvas[top : top + side, left : left + side][cutout[..., 3] > 127] = cutout[cutout[..., 3] > 127, :3]
     return canvas
+
+
+def without_colour(image):
+    return np.dstack([cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)] * 3)
 
 
 @cache

@@ -1,5 +1,7 @@
 """The tuned code against the plain equations."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -64,17 +66,32 @@ def test_pfc_keeps_even_the_strongest_other_object_out_of_the_fef():
 
 def test_a_whole_search_takes_as_long_and_ends_where_the_equations_say():
     image = shapes.scene(("ball", 60, 50, 40), ("tent", 150, 90, 30), width=204, height=140)
+    model = replace(shapes.model(), second_look=False)
 
-    saccade = shapes.model().search(image, "tent").saccade
-    reaction_ms, goal = equations.search(shapes.model(), image, "tent")
+    saccade = model.search(image, "tent").saccade
+    reaction_ms, goal = equations.search(model, image, "tent")
 
     assert saccade.reaction_ms == pytest.approx(reaction_ms, abs=1)
     assert saccade.goal == pytest.approx(goal, abs=3)
 
 
+def test_the_second_look_averages_evidence_with_that_of_the_mirrored_picture():
+    weights = shapes.model().weights
+    # At this width V1's grid is symmetrical.
+    image = shapes.scene(("tent", 100, 100, 40), ("ball", 125, 110, 40), width=213, height=213)
+    cells, mirrored = v1.complex_cells(image), v1.complex_cells(image[:, ::-1])
+    first, second = drive.respond(weights, cells), drive.respond(weights, mirrored)[:, ::-1]
+    evident = first[..., :-2].max(axis=2) > 0
+
+    both = drive.respond_twice(weights, cells)
+
+    assert np.abs(first - second)[evident].max() > 1
+    assert both[evident] == pytest.approx((first + second)[evident] / 2, abs=0.01)
+
+
 def test_backpropagation_gives_the_slope_of_the_loss():
     rng = np.random.default_rng(0)
-    weights = descent.Descent([4, 5, 6, 7, 4], rng).weights
+    weights = descent.random_weights([4, 5, 6, 7, 4], rng)
     cells = rng.integers(256, size=(12, 12, v1.CHANNELS), dtype=np.uint8)
     fields = np.array([cells[tuple(descent.field_order())]] * 2)
     batch = descent.Batch(fields, np.array([[0, 0], [-1, 1]]), np.full((2, 2), 0.3, np.float32))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import felice
+from felice.attention.drive import is_grey
 from felice.attention.learning import learn
 from tests.attention import shapes
 
@@ -38,6 +39,21 @@ def test_answers_are_in_the_pictures_own_pixels(model, share, width, height):
 
     assert saccade.goal == pytest.approx((x, y), abs=0.25 * side)
     assert saccade.size == pytest.approx((side, side), rel=0.35)
+
+
+def test_what_was_taught_in_colour_is_found_in_a_grey_picture(model):
+    grey = shapes.without_colour(shapes.scene(("ball", 80, 70, 64), ("tent", 200, 220, 64), grey=200))
+
+    goals = {saccade.label: saccade.goal for saccade in model.saccades(grey)}
+
+    assert goals == {"ball": pytest.approx((80, 70), abs=16), "tent": pytest.approx((200, 220), abs=20)}
+
+
+def test_one_small_coloured_object_makes_a_picture_a_colour_one():
+    image = shapes.scene(("ball", 900, 700, 20), width=2000, height=1500)
+
+    assert not is_grey(image)
+    assert is_grey(shapes.without_colour(image) + np.array([2, 0, 1], np.uint8))
 
 
 def test_an_absent_target_is_not_found(model):

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -10,7 +9,7 @@ from tests.attention import shapes
 
 
 def test_the_attention_model_gives_object_saliency_its_boxes(monkeypatch):
-    monkeypatch.setattr("felice.vision.finding.Course", lambda: replace(shapes.QUICK, rounds=(30, 0)))
+    monkeypatch.setattr("felice.vision.finding.Course", lambda: shapes.in_colour_only(30))
     sprites = felice.load_sprites("MsPacman").sprites
     model = felice.teach({name: sprites[name] for name in ("player", "ghost")}).with_sizes(9 / 160, 12 / 160)
     agent = new_agent(AtariConfig(game="MsPacman", input="pixels"))

@@ -39,6 +39,16 @@ def test_an_object_is_cut_from_a_plain_backdrop(colour, backdrop, hole, overlap)
     assert (found & mask).sum() / (found | mask).sum() > overlap
 
 
+def test_a_soft_shadow_larger_than_its_object_is_left_out():
+    mask = cv2.circle(np.zeros((300, 360)), (170, 140), 70, 1, 14) > 0
+    shadow = cv2.GaussianBlur(np.roll(mask, (15, 15), (0, 1)).astype(float), (0, 0), 8)
+    picture = np.where(mask[..., None], (40, 90, 230), 240 * (1 - 0.6 * shadow[..., None]))
+
+    found = cut_out(picture.astype(np.uint8), "photo")[..., 3] > 0
+
+    assert (found & mask).sum() / (found | mask).sum() > 0.9
+
+
 @pytest.mark.parametrize(
     ("picture", "message"),
     [

@@ -22,7 +22,7 @@ def files(tmp_path, monkeypatch):
 
 
 def test_what_is_taught_from_a_photograph_is_located(capsys, monkeypatch):
-    monkeypatch.setattr("felice.vision.finding.Course", lambda: replace(shapes.QUICK, rounds=(10, 0)))
+    monkeypatch.setattr("felice.vision.finding.Course", lambda: shapes.in_colour_only(10))
     Path("views/ball").mkdir(parents=True)
     Image.fromarray(shapes.scene(("ball", 200, 150, 200), grey=240)).save("views/ball/1.jpg")
 
@@ -46,6 +46,15 @@ def test_json_gives_a_line_an_image_in_upright_pixels(capsys):
     assert found["box"] == pytest.approx([68, 48, 64, 64], abs=12)
     assert 75 < found["reaction_ms"] < 200
     assert transparent["objects"] == []
+
+
+def test_a_model_file_answers_a_grey_picture_as_the_model_does():
+    grey = shapes.without_colour(shapes.scene(("tent", 300, 200, 64), grey=200))
+    Image.fromarray(grey[..., 0]).save("grey.png")
+
+    [saccade] = felice.locate("model", "grey.png", "tent")
+
+    assert [saccade] == shapes.model().saccades(grey, ["tent"])
 
 
 def test_an_unreadable_picture_is_named_and_the_rest_are_answered(capsys):
