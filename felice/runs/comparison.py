@@ -33,16 +33,23 @@ class Comparison:
         if len({folder.command for folder in folders}) > 1:
             raise ValueError("robot runs and Atari runs cannot be compared; report them apart")
         self._stack = STACKS[folders[0].command]
-        configs = [asdict(folder.config(self._stack.config_class())) for folder in folders]
-        games = [config.pop("game", "robot") for config in configs]
+        runs = [{"game": "robot", **asdict(folder.config(self._stack.config_class()))} for folder in folders]
         # A setting that differs only from game to game, as in a game's preset, does not tell methods apart.
-        keys = [key for key in configs[0] if key != "seed" and _differs(key, configs, games)]
+        self._varied = [key for key in runs[0] if key != "seed" and _splits(key, ["game"], runs)]
+        # A learner brings defaults of its own, which its name already stands for.
+        naming: list[str] = []
+        for key in self._varied:
+            if _splits(key, ["game", *naming], runs):
+                naming.append(key)
         self.groups: dict[str, dict[str, list[RunFolder]]] = defaultdict(lambda: defaultdict(list))
-        for folder, game, config in sorted(zip(folders, games, configs, strict=True), key=lambda run: run[1]):
-            self.groups[game][", ".join(f"{key} {config[key]}" for key in keys) or "all runs"].append(folder)
+        self._settings: dict[str, dict[str, Any]] = {}
+        for folder, run in sorted(zip(folders, runs, strict=True), key=lambda pair: pair[1]["game"]):
+            method = ", ".join(f"{key} {run[key]}" for key in naming) or "all runs"
+            self.groups[run["game"]][method].append(folder)
+            self._settings[method] = run
 
     def table(self) -> list[list[str]]:
-        methods = sorted({method for runs in self.groups.values() for method in runs})
+        methods = sorted(self._settings)
         cells = [[self._cell(runs.get(method, [])) for runs in self.groups.values()] for method in methods]
         return [["", *self.groups], *([method, *row] for method, row in zip(methods, cells, strict=True))]
 
@@ -75,6 +82,9 @@ class Comparison:
         sections += [
             Section(f"Learning: {game}", picture=embed_figure(self.figure(game))) for game in self.groups
         ]
+        if self._varied:
+            rows = [[key, *(run[key] for run in self._settings.values())] for key in self._varied]
+            sections.append(Section("Settings that differ", table=[["", *self._settings], *rows]))
         count = sum(len(runs) for methods in self.groups.values() for runs in methods.values())
         write_page(
             path, "Felice: runs compared", {"Runs": count, "Left out, unfinished": unfinished}, sections
@@ -91,8 +101,10 @@ class Comparison:
         )
 
 
-def _differs(key: str, configs: Sequence[dict[str, Any]], games: Sequence[str]) -> bool:
-    return len({(game, config[key]) for game, config in zip(games, configs, strict=True)}) > len(set(games))
+def _splits(key: str, keys: Sequence[str], runs: Sequence[dict[str, Any]]) -> bool:
+    """Tell whether a setting differs between runs that agree in `keys`."""
+    together = {tuple(run[name] for name in (*keys, key)) for run in runs}
+    return len(together) > len({values[:-1] for values in together})
 
 
 def _curve_name(stack: Stack, runs: Sequence[Sequence[dict[str, Any]]]) -> str:
