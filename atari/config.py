@@ -30,7 +30,9 @@ _ACTOR_CRITIC = {
 }
 RECIPES: dict[str, dict[str, Any]] = {
     **dict.fromkeys(("dqn", "ddqn", "dueling"), _REPLAY),
-    **dict.fromkeys(("a2c", "a3c"), _ACTOR_CRITIC),
+    "a3c": _ACTOR_CRITIC,
+    # Its workers wait for each other at every update, so larger updates keep the cores busier.
+    "a2c": {**_ACTOR_CRITIC, "parallel_games": 64},
     "ppo": {"rollout_steps": 32, "trace_decay": 0.95},
 }
 _STRICT = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)

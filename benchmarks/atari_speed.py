@@ -24,6 +24,7 @@ from felice.atari.config import AtariConfig
 from felice.atari.games import open_game
 
 GAMES, BATCH = AtariConfig.parallel_games, AtariConfig.batch_size
+A2C_GAMES = AtariConfig(game="MsPacman", algo="a2c").parallel_games
 STEPS = {"dqn": 320, "a2c": 1600}
 WITH_CHANNELS = {"input": "pixels+objects", "network": "nature", "samples_per_step": 8, "warmup_steps": 0}
 # For each learner: the peer's usual settings, then Felice's shape of batch.
@@ -35,7 +36,7 @@ PEERS = {
             {"batch_size": BATCH, "train_freq": 1, "gradient_steps": 8 * GAMES // BATCH},
         ),
     },
-    "a2c": {"16 games": (16, {}), f"{GAMES} games": (GAMES, {})},
+    "a2c": {"16 games": (16, {}), f"{A2C_GAMES} games": (A2C_GAMES, {})},
 }
 
 
