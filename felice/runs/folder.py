@@ -12,6 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
+from felice.cli import BAD_INPUT
 from felice.configs.loader import Config, StrPath, build_config, read_settings, write_settings
 from felice.storage import Arrays, load_arrays, save_arrays, write_text
 
@@ -43,7 +44,7 @@ class RunFolder:
     def create(cls, out: StrPath | None, command: str, config: Any) -> Iterator["RunFolder"]:
         """Start a locked run in `out`, which must be new or empty, or in a new folder under runs/.
 
-        If the block fails before anything is learned, the folder is emptied for the next try.
+        If bad input ends the block before anything is learned, the folder is emptied for the next try.
         """
         name = f"{command.replace(' ', '-')}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         path = Path("runs", name) if out is None else Path(out)
@@ -57,7 +58,7 @@ class RunFolder:
             try:
                 with folder._advising():
                     yield folder
-            except Exception:
+            except BAD_INPUT:
                 if not folder.checkpoint_path.exists():
                     _empty(path)
                 raise
@@ -76,8 +77,7 @@ class RunFolder:
         try:
             yield
         except BaseException as error:
-            learned = self.checkpoint_path.exists() and not isinstance(error, ValueError)
-            if learned or isinstance(error, KeyboardInterrupt):
+            if not isinstance(error, BAD_INPUT):
                 error.add_note(f"Continue with: felice resume {self.path}")
             raise
 

@@ -77,9 +77,18 @@ def test_a_folder_with_other_files_is_refused(tmp_path):
     assert (tmp_path / "config.yaml").read_text() == "mine"
 
 
-def test_a_run_that_failed_before_learning_frees_its_folder(tmp_path):
-    with pytest.raises(RuntimeError), RunFolder.create(tmp_path, "run", RunConfig(seed=1)) as folder:
+def test_a_run_that_failed_before_learning_can_be_resumed(tmp_path):
+    with pytest.raises(RuntimeError), RunFolder.create(tmp_path, "run", RunConfig()) as folder:
         learn(folder, Counter(fail_at=0), (), 100)
+
+    learn(RunFolder(tmp_path), Counter(), (), 100)
+
+    assert len(folder.metrics()) == 5
+
+
+def test_a_run_that_was_refused_frees_its_folder(tmp_path):
+    with pytest.raises(ValueError, match="no such"), RunFolder.create(tmp_path, "run", RunConfig(seed=1)):
+        raise ValueError("no such model")
 
     with RunFolder.create(tmp_path, "run", RunConfig(seed=2)) as folder:
         assert folder.config(RunConfig).seed == 2
