@@ -50,18 +50,22 @@ class RunFolder:
         path = Path("runs", name) if out is None else Path(out)
         path.mkdir(parents=True, exist_ok=True)
         _refuse_used(path)
-        with _lock(path):
-            _refuse_used(path)
-            write_settings(config, path / "config.yaml")
-            write_text(path / "run.json", json.dumps({"format": FORMAT, "command": command}))
-            folder = cls(path)
-            try:
-                with folder._advising():
-                    yield folder
-            except BAD_INPUT:
-                if not folder.checkpoint_path.exists():
-                    _empty(path)
-                raise
+        try:
+            with _lock(path):
+                _refuse_used(path)
+                write_settings(config, path / "config.yaml")
+                write_text(path / "run.json", json.dumps({"format": FORMAT, "command": command}))
+                folder = cls(path)
+                try:
+                    with folder._advising():
+                        yield folder
+                except BAD_INPUT:
+                    if not folder.checkpoint_path.exists():
+                        _empty(path)
+                    raise
+        finally:
+            if out is None and not cls.exists(path):
+                shutil.rmtree(path)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
