@@ -21,8 +21,8 @@ _FALSE_ALARMS_PER_SCENE = 40
 _BATCH = 128
 _RATE = 0.004
 _MEMORY = 16_000
-# Taken off all evidence, since real photographs raise more false alarms than made-up clutter does.
-_CAUTION, _GREY_CAUTION = 0.3, 0.6
+# Taken off the evidence in grey, where clutter is far more often like an object.
+_GREY_CAUTION = 0.6
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,6 @@ def learn(
         return AttentionModel(tuple(views), weights, pixels)
     # One set of weights for both kinds of picture does worse in colour, and far worse in grey.
     grey_weights = practise(weights, grey=True)
-    weights[-1].bias[:-2] -= _CAUTION
     grey_weights[-1].bias[:-2] -= _GREY_CAUTION
     return AttentionModel(tuple(views), weights, pixels, grey_weights=grey_weights, second_look=True)
 
