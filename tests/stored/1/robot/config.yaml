@@ -1,0 +1,29 @@
+format: 1
+layout: table
+objects: 3
+values:
+collect: 2
+vary: true
+look: day
+scene: mock
+deadline: 10.0
+start_deadline: 120.0
+editor_port: 5004
+player_flags: ''
+alpha: 0.1
+gamma: 0.99
+trace_decay: 0.8
+traces: accumulating
+epsilon: 0.0
+temperature: 30.0
+cooling: false
+initial_value: 1000000000.0
+replay: true
+share_values: true
+max_actions: 400
+max_failures: 10
+miss_rate: 0.0
+trials: 20
+seed: 0
+vision: attention
+model:

@@ -1,0 +1,34 @@
+"""Files that earlier releases wrote, in a folder for each format version. Never regenerate them."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import felice
+from felice.atari.games import open_game
+
+VERSIONS = [Path(__file__).parent / "1"]
+pytestmark = pytest.mark.parametrize("stored", VERSIONS, ids=lambda path: path.name)
+
+
+def test_a_robot_run_plays_with_its_stored_model(stored):
+    assert felice.resume(stored / "robot")["trials"] == 20
+    assert felice.load_model(stored / "robot/model.safetensors").labels == ("apple", "mug", "duck")
+    assert felice.play(stored / "robot")["greedy_return"] == 90
+
+
+def test_an_atari_run_goes_on_from_its_checkpoint(stored, tmp_path):
+    run = shutil.copytree(stored / "atari", tmp_path / "run", ignore=shutil.ignore_patterns("summary.json"))
+    settings = (run / "config.yaml").read_text().replace("\nsteps: 64\n", "\nsteps: 128\n")
+    (run / "config.yaml").write_text(settings)
+
+    assert felice.resume(run)["steps"] == 128
+    assert (run / "metrics.jsonl").read_text().startswith((stored / "atari/metrics.jsonl").read_text())
+
+
+def test_a_sprite_set_finds_both_chickens(stored):
+    detector = felice.SpriteDetector(felice.read_sprites(stored / "sprites"))
+
+    assert len(detector.detect(np.array(open_game("Freeway", 0).getScreenRGB()), ["chicken"])) == 2
