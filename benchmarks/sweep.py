@@ -33,9 +33,7 @@ def main(scratch):
     alone = [timed(finish_run, str(folder.path), ".", 1)[1] for folder in folders]
     result, seconds = timed(felice.sweep, file, out=scratch / "local")
     ideal = sum(alone) / min(cores, len(alone))
-    print(
-        f"local: {counts(result)} in {seconds:.1f} s; ideal on {cores} cores {ideal:.1f} s: {seconds / ideal:.2f}x"
-    )
+    print(f"local: {counts(result)} in {seconds:.1f} s; ideal {ideal:.1f} s: {seconds / ideal:.2f}x")
 
     with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
         address = cluster.scheduler_address

@@ -3,7 +3,6 @@
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import felice
@@ -30,5 +29,7 @@ def test_an_atari_run_goes_on_from_its_checkpoint(stored, tmp_path):
 
 def test_a_sprite_set_finds_both_chickens(stored):
     detector = felice.SpriteDetector(felice.read_sprites(stored / "sprites"))
+    ale = open_game("Freeway", 0)
+    ale.act(ale.getMinimalActionSet()[0])
 
-    assert len(detector.detect(np.array(open_game("Freeway", 0).getScreenRGB()), ["chicken"])) == 2
+    assert len(detector.detect(ale.getScreenRGB(), ["chicken"])) == 2
