@@ -108,7 +108,7 @@ def lessons(
     spacing = int(1.25 * object_pixels)
     while True:
         if has_scenery and rng.random() < 0.85:
-            scene, crowding, choices = _Scene.around(*choose(), object_pixels, rng), 0.35, 1
+            scene, crowding, choices = _Scene.around(*choose(), object_pixels, rng), 0.9, 1
         else:
             tint = choose()[1].colours.mean(axis=0) if rng.random() < _CAMOUFLAGE_SHARE else None
             scene = _Scene(clutter.cut_from(pictures, tint, rng), [], object_pixels, rng, grey)

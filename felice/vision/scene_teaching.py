@@ -11,6 +11,8 @@ from felice.detection.detector import Image
 VIEWS_PER_PLACE = 32
 # One known room is far easier than any photograph, and the robot searches a thousand times.
 COURSE = Course(object_pixels=42, widths=(16, 24, 32, 40), rounds=(16, 7), with_scenery=True)
+# At the very end of the range searched, a small object is lost beside a close neighbour.
+SIZE_MARGINS = (0.85, 1.05)
 
 
 def teach_from_scene(scene: Scene, seed: int) -> AttentionModel:
@@ -26,8 +28,7 @@ def teach_from_scene(scene: Scene, seed: int) -> AttentionModel:
         if not views[name]:
             raise SceneError(f"the scene's teaching views of {name!r} all have empty masks")
     sides = [max(cv2.boundingRect(view[..., 3])[2:]) for group in views.values() for view in group]
-    # The rare extremes lie within the margin that teaching leaves around each size.
-    smallest, largest = (np.quantile(sides, [0.02, 0.98]) / description.width).tolist()
+    smallest, largest = (np.quantile(sides, [0.02, 0.98]) * SIZE_MARGINS / description.width).tolist()
     # One more view each round, so that a scene that dies during practice is reported at once.
     model = learn(views, COURSE, seed, lambda _: scene.show(name, poses[0]))
     return model.with_sizes(smallest, largest)
