@@ -2,15 +2,17 @@
 
 import argparse
 import io
+import json
 import os
 import sys
 import time
 from collections.abc import Callable, Sequence
 from pkgutil import resolve_name
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from felice.clock import command_began
 
+Result = dict[str, Any]
 Handler = Callable[..., int | None]
 """Called with the arguments that the user gave, as keywords. It may return an exit code."""
 
@@ -91,6 +93,23 @@ def _overview(argv: list[str]) -> int:
         if name.startswith("".join(words)):
             print(f"  {name:<16}{summary}")
     return 0
+
+
+def printing(
+    parser: argparse.ArgumentParser,
+    command: Callable[..., Result],
+    describe: Callable[[Result], str],
+    failed: Callable[[Result], object] = lambda result: False,
+) -> Handler:
+    """Give a command `--json`, and print its result in that form or in words. If it `failed`, exit with 1."""
+    parser.add_argument("--json", dest="as_json", action="store_true", help="print the result as JSON")
+
+    def handle(as_json: bool = False, **arguments: Any) -> int:
+        result = command(**arguments)
+        print(json.dumps(result) if as_json else describe(result))
+        return 1 if failed(result) else 0
+
+    return handle
 
 
 def in_words(error: Exception) -> str:

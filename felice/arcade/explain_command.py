@@ -1,11 +1,10 @@
 """The command line of `felice atari explain`."""
 
-import json
 from argparse import ArgumentParser
 from typing import Any
 
 import felice
-from felice.cli import Handler
+from felice.cli import Handler, printing
 
 
 def explain(parser: ArgumentParser) -> Handler:
@@ -17,13 +16,7 @@ def explain(parser: ArgumentParser) -> Handler:
     add("--steps", type=int, metavar="N", help="the most steps to explain (default: 1000)")
     add("--seed", type=int, metavar="N", help="chooses the game that is played (default: 0)")
     add("--out", metavar="DIR", help="where the picture, video and JSON go (default: RUN/explanation)")
-    add("--json", dest="as_json", action="store_true", help="print the summary as JSON")
-
-    def handle(as_json: bool = False, **arguments: Any) -> None:
-        result = felice.atari_explain(**arguments)
-        print(json.dumps(result) if as_json else _describe(result))
-
-    return handle
+    return printing(parser, lambda **arguments: felice.atari_explain(**arguments), _describe)
 
 
 def _describe(result: dict[str, Any]) -> str:

@@ -1,21 +1,20 @@
 """The command line of `felice run` and `felice play`."""
 
-import json
 from argparse import ArgumentParser
 from dataclasses import fields
 from typing import Any
 
 import felice
 from felice.agent.config import AgentConfig
-from felice.cli import Handler
+from felice.cli import Handler, printing
 from felice.flags import add_learning_flags, add_setting_flags
 from felice.robot.config import RunConfig
-from felice.runs.commands import printing_result
+from felice.runs import stacks
 
 
 def run(parser: ArgumentParser) -> Handler:
     add_learning_flags(parser, RunConfig, "robot")
-    return printing_result(parser, lambda **arguments: felice.run(**arguments))
+    return printing(parser, lambda **arguments: felice.run(**arguments), stacks.describe)
 
 
 def play(parser: ArgumentParser) -> Handler:
@@ -23,14 +22,12 @@ def play(parser: ArgumentParser) -> Handler:
     parser.add_argument("run", metavar="RUN", help="the folder of a `felice run`")
     parser.add_argument("--trials", type=int, metavar="N", help="how many trials to play (default: 5)")
     parser.add_argument("--movie", metavar="FILE", help="film the median trial: .mp4, .gif or .webp")
-    parser.add_argument("--json", dest="as_json", action="store_true", help="print the result as JSON")
     learning = {field.name for field in fields(AgentConfig)} - {"miss_rate", "max_actions", "max_failures"}
     add_setting_flags(parser, RunConfig, "trials", *learning)
+    return printing(parser, lambda **arguments: felice.play(**arguments), _describe)
 
-    def handle(as_json: bool = False, **arguments: Any) -> None:
-        from felice.robot.playing import describe_greedy
 
-        result = felice.play(**arguments)
-        print(json.dumps(result) if as_json else describe_greedy(result))
+def _describe(result: dict[str, Any]) -> str:
+    from felice.robot.playing import describe_greedy
 
-    return handle
+    return describe_greedy(result)

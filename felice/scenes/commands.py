@@ -1,12 +1,11 @@
 """The command line of `felice serve` and `felice check`."""
 
-import json
 from argparse import ArgumentParser
 from textwrap import indent
 from typing import Any
 
 import felice
-from felice.cli import Handler
+from felice.cli import Handler, printing
 from felice.flags import add_setting_flags
 from felice.scenes.config import ConnectionConfig
 from felice.unity_env.config import SceneConfig
@@ -23,15 +22,10 @@ def check(parser: ArgumentParser) -> Handler:
     parser.add_argument(
         "--out", metavar="DIR", help="where camera frames go (default: a new folder in runs/)"
     )
-    parser.add_argument("--json", dest="as_json", action="store_true", help="print the verdicts as JSON")
     add_setting_flags(parser, ConnectionConfig)
-
-    def handle(as_json: bool = False, **arguments: Any) -> int:
-        result = felice.check(**arguments)
-        print(json.dumps(result) if as_json else _in_words(result))
-        return 0 if result["passed"] else 1
-
-    return handle
+    return printing(
+        parser, lambda **arguments: felice.check(**arguments), _in_words, lambda result: not result["passed"]
+    )
 
 
 def _in_words(result: dict[str, Any]) -> str:
