@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from felice.atari.compact import expanded
 from felice.atari.config import AtariConfig
 from felice.atari.console import RESET, Console, ConsoleProcess, Consoles, Rules, Screens
 from felice.atari.eye import KEPT_STEPS, STACKED_FRAMES, Eye, Finder, History, State
@@ -56,7 +57,7 @@ class AtariAgent:
         self.config = replace(config, workers=config.worker_count)
         self.eye, self.actions = eye, actions
         background = eye.background(opening) if config.subtract_background else np.zeros(eye.shape, np.uint8)
-        self.network = Network(config, background, len(actions))
+        self.network = Network(config, background, actions)
         self.network.to("cuda" if config.device != "cpu" and torch.cuda.is_available() else "cpu")
 
     @cached_property
@@ -103,7 +104,7 @@ class AtariAgent:
                     f"the checkpoint was trained with {name} {facts.get(name)}, not {own}; "
                     "use the run's own config.yaml and detector"
                 )
-        own_arrays = self.weights()[0]
+        own_arrays, arrays = self.weights()[0], expanded(arrays)
         for name, own in own_arrays.items():
             if name not in arrays or arrays[name].shape != own.shape or not np.isfinite(arrays[name]).all():
                 raise ValueError(f"the checkpoint is damaged: {name} is missing, misshapen or not finite")

@@ -51,9 +51,17 @@ class Arcade:
 
     def step(self, actions: Mapping[int, int]) -> Step:
         """Take an action in each of the numbered games; the others wait."""
+        self.begin(actions)
+        return self.finish()
+
+    def begin(self, actions: Mapping[int, int]) -> None:
+        """Start a step, which the consoles play while the caller does something else."""
+        self._replies = self._consoles.run(actions)
+
+    def finish(self) -> Step:
         count = len(self)
         step = Step(np.zeros(count, np.float32), np.zeros(count, bool), np.zeros(count, bool), {}, {})
-        for game, reply in self._consoles.run(actions):
+        for game, reply in self._replies:
             self._histories[game].add(reply.screens)
             self._scores[game] += reply.reward
             step.rewards[game] = reply.reward

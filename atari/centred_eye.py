@@ -1,7 +1,8 @@
 """The input `objects`: where things are as seen from the player, near ones finely and far ones coarsely.
 
-For each of three sizes of cell there is a plane for each kind of object, one for places that objects have
-just left, and one for terrain. A last plane holds the player's place and speed, one-hot.
+Rows and columns narrow towards the player, so whatever is in line with it is placed finely at any distance,
+as aiming and corridors need. There is a plane for each kind of object, one for each direction of motion,
+and one for terrain. Two more are not centred: the dashboard, and the player's own place and speed.
 """
 
 from collections.abc import Sequence
@@ -12,140 +13,239 @@ from numpy.typing import NDArray
 
 from felice.atari.console import Screens
 from felice.atari.eye import REMOVED, Boxes, Eye, Finder, Glance, State
+from felice.atari.games import WIDTH
 
-CELL_PIXELS = (4, 10, 26)
-"""Even, since terrain is kept at half the screen's resolution."""
-SIDE = 13
+_OUTWARDS = np.array([2, 6, 10, 14, 19, 26, 36, 50, 72, 110, 256])
+EDGES = np.concatenate([-_OUTWARDS[::-1], _OUTWARDS])
+"""The borders of the rows and of the columns, in pixels from the player's centre."""
+SIDE = len(EDGES) - 1
+LEFTWARD, RIGHTWARD, UPWARD, DOWNWARD, TERRAIN, DASHBOARD, OWN = range(-7, 0)
+"""The planes that follow those of the objects."""
+
 TOP_SPEED = 4
-"""Pixels a step, beyond which speeds look alike."""
+"""Pixels a step, beyond which the player's speeds look alike."""
+REACH = 12
+"""Pixels that an object may move in a step and still be known again."""
+SMALLEST = 4
+"""Smaller objects are drawn this large, so that the way they straddle two cells tells their exact place."""
+
+# Where each one-hot code starts in the plane OWN. Its last two entries mark mirror images.
+_SPEEDS = 2 * TOP_SPEED + 1
+_SPEED_X, _SPEED_Y, _PLACE_X, _PLACE_Y = 0, _SPEEDS, 2 * _SPEEDS, 2 * _SPEEDS + WIDTH // 2
+_CELL_AT = np.searchsorted(2 * EDGES, np.arange(2 * EDGES[0], 2 * EDGES[-1]), side="right") - 1
+"""The row or column at each half pixel from the first edge."""
 
 
 class CentredEye(Eye):
-    def __init__(self, screen: tuple[int, int], finder: Finder, player: str | None, floor: int) -> None:
-        """Terrain is whatever has another hue than the palette byte `floor`, objects aside.
+    def __init__(self, opening: NDArray[np.uint8], finder: Finder, floor: int, field: range) -> None:
+        """The view follows the finder's player, or else rests on the screen's middle.
 
-        The view follows the leftmost object labelled `player`. Without one it rests on the screen's middle.
+        In the screen's rows `field`, terrain is whatever has another hue than the palette byte `floor`,
+        objects aside. In the other rows, the dashboard is whatever differs from the `opening` screen.
         """
-        super().__init__(screen, finder)
-        self._player = self.labels.index(player) if player in self.labels else -1
-        self._floor = floor
-        self.frame_shape = (screen[0] // 2, screen[1] // 2)
-        self.shape = (len(CELL_PIXELS) * (len(self.labels) + 2) + 1, SIDE, SIDE)
+        super().__init__((opening.shape[0], opening.shape[1]), finder)
+        self._player = finder.player_label
+        self._opening, self._floor = opening, floor
+        self._field = (-(-field.start // 2), -(-field.stop // 2))
+        self.frame_shape = (opening.shape[0] // 2, opening.shape[1] // 2)
+        self.shape = (len(self.labels) - LEFTWARD, SIDE, SIDE)
 
     def shrink(self, screens: Screens, top: int, bottom: int, frame: NDArray[np.uint8]) -> None:
-        _mark_terrain(screens[-1], self._floor, frame)
+        _mark_scenery(screens[-1], self._opening, self._floor, self._field, frame)
 
     def compose(self, glances: Sequence[Glance], state: State) -> None:
-        _compose(glances[-1].frame, tuple([glance.boxes for glance in glances]), self._player, state)
+        steps = tuple([glance.boxes for glance in glances])
+        _compose(glances[-1].frame, steps, self._player, self._field, state)
 
     def on_screen(self, amounts: NDArray[np.float32], glances: Sequence[Glance]) -> NDArray[np.float32]:
         x, y = _find_player(tuple(glance.boxes for glance in glances), self._player, *self.screen)
-        picture = np.zeros(self.screen, np.float32)
-        for planes, cell in zip(np.split(amounts[:-1], len(CELL_PIXELS)), CELL_PIXELS, strict=True):
-            rows, columns = (
-                ((np.arange(length) - _first_edge(centre, cell)) // cell).clip(-1, SIDE)
-                for length, centre in zip(self.screen, (y, x), strict=True)
-            )
-            # A cell's amount is shared among its pixels. Those outside this view fall on the padding.
-            picture = np.maximum(picture, np.pad(planes.max(0) / cell**2, (0, 1))[rows[:, None], columns])
-        return picture
+        rows, columns = (
+            _CELL_AT[2 * (np.arange(length) - EDGES[0]) - centre]
+            for length, centre in zip(self.screen, (y, x), strict=True)
+        )
+        # A cell's amount is shared among its pixels.
+        sizes = np.diff(EDGES).astype(np.float32)
+        return np.asarray((amounts[:DASHBOARD].max(0) / np.outer(sizes, sizes))[rows[:, None], columns])
+
+
+def mirrored(states: NDArray[np.uint8], upside_down: bool) -> NDArray[np.uint8]:
+    """Return states with left and right exchanged, or else up and down.
+
+    They are marked as mirror images, so a network can learn where a game is not symmetric.
+    """
+    images = states.copy()
+    images[:, :DASHBOARD] = np.flip(states[:, :DASHBOARD], 2 if upside_down else 3)
+    ways = [UPWARD, DOWNWARD] if upside_down else [LEFTWARD, RIGHTWARD]
+    images[:, ways] = images[:, ways[::-1]]
+    own = images.reshape(len(images), -1, SIDE * SIDE)[:, OWN]
+    for first, end in [(_SPEED_Y, _PLACE_X)] if upside_down else [(_SPEED_X, _SPEED_Y), (_PLACE_X, _PLACE_Y)]:
+        own[:, first:end] = own[:, first:end][:, ::-1]
+    own[:, -1 - upside_down] ^= 255
+    return images
+
+
+@numba.njit(cache=True, nogil=True)
+def _mark_scenery(
+    screen: NDArray[np.uint8],
+    opening: NDArray[np.uint8],
+    floor: int,
+    field: tuple[int, int],
+    frame: NDArray[np.uint8],
+) -> None:
+    for y in range(frame.shape[0]):
+        row, first, marks = screen[2 * y], opening[2 * y], frame[y]
+        if field[0] <= y < field[1]:
+            for x in range(len(marks)):
+                # A palette byte's upper half is its hue, which a flash of the floor leaves alone.
+                marks[x] = row[np.uint64(2 * x)] >> 4 != floor >> 4
+        else:
+            for x in range(len(marks)):
+                marks[x] = row[np.uint64(2 * x)] != first[np.uint64(2 * x)]
 
 
 @numba.njit(cache=True)
-def _mark_terrain(screen: NDArray[np.uint8], floor: int, frame: NDArray[np.uint8]) -> None:
-    for y in range(frame.shape[0]):
-        for x in range(frame.shape[1]):
-            # A palette byte's upper half is its hue, which a flash of the floor leaves alone.
-            frame[y, x] = screen[2 * y, 2 * x] >> 4 != floor >> 4
+def _centre(boxes: Boxes, index: int) -> tuple[int, int]:
+    """Return a box's centre in half pixels, the unit of all places here."""
+    return np.int64(boxes[index, 0]) + boxes[index, 2], np.int64(boxes[index, 1]) + boxes[index, 3]
 
 
 @numba.njit(cache=True)
 def _find_player(steps: tuple[Boxes, ...], player: int, height: int, width: int) -> tuple[int, int]:
     """Return the player's centre in the newest step that shows it."""
     for age in range(len(steps)):
-        boxes, x, y = steps[-1 - age], width, 0
+        boxes, x, y = steps[-1 - age], 2 * width, 0
         for i in range(len(boxes)):
-            if boxes[i, 4] % REMOVED == player and (np.int64(boxes[i, 0]) + boxes[i, 2]) // 2 < x:
-                x, y = (np.int64(boxes[i, 0]) + boxes[i, 2]) // 2, (np.int64(boxes[i, 1]) + boxes[i, 3]) // 2
-        if x < width:
+            if boxes[i, 4] % REMOVED == player and _centre(boxes, i)[0] < x:
+                x, y = _centre(boxes, i)
+        if x < 2 * width:
             return x, y
-    return width // 2, height // 2
-
-
-@numba.njit(cache=True)
-def _first_edge(centre: int, cell: int) -> int:
-    return centre - SIDE * cell // 2
+    return width, height
 
 
 @numba.njit(cache=True, nogil=True)
-def _compose(frame: NDArray[np.uint8], steps: tuple[Boxes, ...], player: int, state: State) -> None:
+def _compose(
+    frame: NDArray[np.uint8], steps: tuple[Boxes, ...], player: int, field: tuple[int, int], state: State
+) -> None:
     height, width = 2 * frame.shape[0], 2 * frame.shape[1]
     x, y = _find_player(steps, player, height, width)
-    now, left_behind = steps[-1], _vacated(steps[0], steps[-1])
-    sums = _terrain_sums(frame, now)
     state.fill(0)
-    planes = len(state) // len(CELL_PIXELS)
-    for view, cell in enumerate(CELL_PIXELS):
-        first, left, top = view * planes, _first_edge(x, cell), _first_edge(y, cell)
-        _mark(now, False, left, top, cell, state[first : first + planes - 2])
-        _mark(left_behind, True, left, top, cell, state[first + planes - 2 :])
-        for row in range(SIDE):
-            y0 = min(max((top + row * cell) // 2, 0), height // 2)
-            y1 = min(max((top + (row + 1) * cell) // 2, 0), height // 2)
-            for column in range(SIDE):
-                x0 = min(max((left + column * cell) // 2, 0), width // 2)
-                x1 = min(max((left + (column + 1) * cell) // 2, 0), width // 2)
-                covered = sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0]
-                state[first + planes - 1, row, column] = covered * (1020 / cell**2) + 0.5
+    _draw_objects(steps, x, y, state)
+    _draw_terrain(frame, steps[-1], field, x, y, state[TERRAIN])
+    _draw_dashboard(frame, field, state[DASHBOARD])
 
-    own = state[-1].ravel()
+    own = state[OWN].ravel()
     earlier_x, earlier_y = _find_player(steps[:-1], player, height, width)
-    speeds = 2 * TOP_SPEED + 1
-    own[min(max(x - earlier_x + TOP_SPEED, 0), speeds - 1)] = 255
-    own[speeds + min(max(y - earlier_y + TOP_SPEED, 0), speeds - 1)] = 255
-    own[2 * speeds + x // 2] = 255
-    own[2 * speeds + width // 2 + y // 4] = 255
+    for code, moved in ((_SPEED_X, x - earlier_x), (_SPEED_Y, y - earlier_y)):
+        own[code + TOP_SPEED + min(max(int(moved / 2), -TOP_SPEED), TOP_SPEED)] = 255
+    own[_PLACE_X + x // 4] = own[_PLACE_Y + y // 8] = 255
 
 
 @numba.njit(cache=True)
-def _vacated(before: Boxes, now: Boxes) -> Boxes:
-    """Return the earlier boxes at whose corner no object has its own any more."""
-    taken = np.zeros(256 * 256 // 8, np.uint8)
+def _draw_objects(steps: tuple[Boxes, ...], x: int, y: int, state: State) -> None:
+    now, were_taken, are_taken = steps[-1], _corners(steps[0]), _corners(steps[-1])
     for i in range(len(now)):
-        taken[32 * now[i, 1] + now[i, 0] // 8] |= 1 << now[i, 0] % 8
-    vacated, count = np.empty_like(before), 0
-    for i in range(len(before)):
-        if not taken[32 * before[i, 1] + before[i, 0] // 8] >> before[i, 0] % 8 & 1:
-            for column in range(5):
-                vacated[count, column] = before[i, column]
-            count += 1
-    return vacated[:count]
+        if now[i, 4] >= REMOVED:
+            continue
+        _draw_box(now, i, x, y, 255.0, state, np.int64(now[i, 4]))
+        if not _is_taken(were_taken, now, i):
+            speed_x, speed_y = _velocity(steps, i, are_taken)
+            for plane, speed in ((LEFTWARD, speed_x), (UPWARD, speed_y)):
+                if speed:
+                    amount = min(128.0 + 16 * abs(speed), 255.0)
+                    _draw_box(now, i, x, y, amount, state, len(state) + plane + (speed > 0))
 
 
 @numba.njit(cache=True)
-def _terrain_sums(frame: NDArray[np.uint8], boxes: Boxes) -> NDArray[np.int32]:
-    """Return the integral image of the terrain that lies outside every box."""
+def _corners(boxes: Boxes) -> NDArray[np.uint8]:
+    """Return a bit for each pixel, set where a box has its corner. Most objects are told still by this."""
+    taken = np.zeros(256 * 256 // 8, np.uint8)
+    for i in range(len(boxes)):
+        taken[32 * boxes[i, 1] + boxes[i, 0] // 8] |= 1 << boxes[i, 0] % 8
+    return taken
+
+
+@numba.njit(cache=True, inline="always")
+def _is_taken(taken: NDArray[np.uint8], boxes: Boxes, i: int) -> bool:
+    return bool(taken[32 * boxes[i, 1] + boxes[i, 0] // 8] >> boxes[i, 0] % 8 & 1)
+
+
+@numba.njit(cache=True)
+def _velocity(steps: tuple[Boxes, ...], index: int, are_taken: NDArray[np.uint8]) -> tuple[float, float]:
+    """Return an object's pixels a step since it was last seen elsewhere: at the nearest place left empty."""
+    (x, y), label = _centre(steps[-1], index), steps[-1][index, 4]
+    for age in range(1, len(steps)):
+        before, nearest, shift = steps[-1 - age], 2 * REACH * age + 1, (0, 0)
+        for i in range(len(before)):
+            if before[i, 4] == label:
+                old_x, old_y = _centre(before, i)
+                distance = max(abs(x - old_x), abs(y - old_y))
+                if distance < nearest and (distance == 0 or not _is_taken(are_taken, before, i)):
+                    nearest, shift = distance, (x - old_x, y - old_y)
+        if nearest:
+            # Half a pixel is a change of shape.
+            return int(shift[0] / 2) / age, int(shift[1] / 2) / age
+    return 0.0, 0.0
+
+
+@numba.njit(cache=True, inline="always")
+def _draw_box(boxes: Boxes, i: int, x: int, y: int, amount: float, state: State, plane: int) -> None:
+    """Add to each cell the share of it that a box covers, or the share of the box that it holds."""
+    centre_x, centre_y = _centre(boxes, i)
+    wide = max(np.int64(boxes[i, 2]) - np.int64(boxes[i, 0]), SMALLEST)
+    high = max(np.int64(boxes[i, 3]) - np.int64(boxes[i, 1]), SMALLEST)
+    left, right, top, bottom = (
+        centre_x - x - wide,
+        centre_x - x + wide,
+        centre_y - y - high,
+        centre_y - y + high,
+    )
+    for row in range(_CELL_AT[top - 2 * EDGES[0]], _CELL_AT[bottom - 1 - 2 * EDGES[0]] + 1):
+        in_row = amount * _share(top, bottom, row)
+        for column in range(_CELL_AT[left - 2 * EDGES[0]], _CELL_AT[right - 1 - 2 * EDGES[0]] + 1):
+            added = int(in_row * _share(left, right, column) + 0.5)
+            state[plane, row, column] = min(state[plane, row, column] + added, 255)
+
+
+@numba.njit(cache=True, inline="always")
+def _share(start: int, end: int, cell: int) -> float:
+    low, high = 2 * EDGES[cell], 2 * EDGES[cell + 1]
+    return float((min(end, high) - max(start, low)) / min(end - start, high - low))
+
+
+@numba.njit(cache=True)
+def _draw_terrain(
+    frame: NDArray[np.uint8], boxes: Boxes, field: tuple[int, int], x: int, y: int, plane: State
+) -> None:
+    """Give each cell the share of its part of the field that is terrain outside every box."""
     terrain = frame.copy()
     for i in range(len(boxes)):
-        for y in range((boxes[i, 1] + 1) // 2, min((boxes[i, 3] + 1) // 2, len(frame))):
-            for x in range((boxes[i, 0] + 1) // 2, (boxes[i, 2] + 1) // 2):
-                terrain[y, x] = 0
-    sums = np.zeros((frame.shape[0] + 1, frame.shape[1] + 1), np.int32)
-    for y in range(frame.shape[0]):
-        total = 0
-        for x in range(frame.shape[1]):
-            total += terrain[y, x]
-            sums[y + 1, x + 1] = sums[y, x + 1] + total
-    return sums
+        for line in range((boxes[i, 1] + 1) // 2, min((boxes[i, 3] + 1) // 2, len(frame))):
+            for at in range((boxes[i, 0] + 1) // 2, (boxes[i, 2] + 1) // 2):
+                terrain[line, at] = 0
+    rows = np.clip((y + 2 * EDGES + 3) // 4, field[0], min(field[1], len(frame)))
+    columns = np.clip((x + 2 * EDGES + 3) // 4, 0, frame.shape[1])
+    counts = np.empty(frame.shape[1], np.uint8)
+    for row in range(SIDE):
+        counts.fill(0)
+        for line in range(rows[row], rows[row + 1]):
+            for at in range(len(counts)):
+                counts[at] += terrain[np.uint64(line), at]
+        for column in range(SIDE):
+            covered = 0
+            for at in range(columns[column], columns[column + 1]):
+                covered += counts[np.uint64(at)]
+            if covered:
+                area = (rows[row + 1] - rows[row]) * (columns[column + 1] - columns[column])
+                plane[row, column] = 255 * covered / area + 0.5
 
 
 @numba.njit(cache=True)
-def _mark(boxes: Boxes, together: bool, left: int, top: int, cell: int, planes: State) -> None:
-    """Set every cell that a box touches, in its label's plane or `together` in the first."""
-    for i in range(len(boxes)):
-        x0, x1 = int(boxes[i, 0]) - left, int(boxes[i, 2]) - left
-        y0, y1 = int(boxes[i, 1]) - top, int(boxes[i, 3]) - top
-        if boxes[i, 4] < REMOVED and max(x0, 0) < min(x1, SIDE * cell) and max(y0, 0) < min(y1, SIDE * cell):
-            for y in range(max(y0, 0) // cell, min((y1 - 1) // cell + 1, SIDE)):
-                for x in range(max(x0, 0) // cell, min((x1 - 1) // cell + 1, SIDE)):
-                    planes[0 if together else boxes[i, 4], y, x] = 255
+def _draw_dashboard(frame: NDArray[np.uint8], field: tuple[int, int], plane: State) -> None:
+    """Lay the plane over the whole screen. A needle, which covers little of a cell, must still stand out."""
+    height, width = frame.shape
+    for line in range(height):
+        if not field[0] <= line < field[1]:
+            cells = plane[line * SIDE // height]
+            for at in range(width):
+                if frame[line, at]:
+                    cells[at * SIDE // width] = min(cells[at * SIDE // width] + 24, 255)

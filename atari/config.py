@@ -35,6 +35,9 @@ RECIPES: dict[str, dict[str, Any]] = {
     "a2c": {**_ACTOR_CRITIC, "parallel_games": 64},
     "ppo": {"rollout_steps": 32, "trace_decay": 0.95},
 }
+# For qlambda on objects. A rollout's mirror images take the place of a second pass over it, and with this
+# many games the cores rarely wait for each other.
+_CENTRED = {"epochs": 1, "minibatches": 8, "parallel_games": 64, "learning_rate": 7e-4}
 _STRICT = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
 
 
@@ -127,6 +130,8 @@ class AtariConfig(EvaluationConfig):
     """qlambda and ppo: passes over each rollout."""
     minibatches: Count = 4
     """qlambda and ppo: updates in each pass."""
+    mirrors: Literal["none", "sideways", "both"] = "sideways"
+    """qlambda on objects: also learn from each rollout mirrored sideways, or sideways and upside down."""
     clip: Annotated[float, Field(gt=0)] = 0.2
     """ppo: the relative change of an action's probability beyond which nothing is gained."""
     entropy_weight: Annotated[float, Field(ge=0)] = 0.01
@@ -157,6 +162,8 @@ class AtariConfig(EvaluationConfig):
         defaults = dict(RECIPES.get(str(given.get("algo")), {}))
         if given.get("input", "objects") != "objects" or given.get("network", "dense") != "dense":
             defaults |= {"input": "pixels+objects", "network": "nature", "hidden_units": 512}
+        elif given.get("algo", "qlambda") == "qlambda":
+            defaults |= _CENTRED
         unbounded = given.get("steps") is None and given.get("minutes") is None
         return ArgsKwargs(
             arguments.args, defaults | given | ({"minutes": DEFAULT_MINUTES} if unbounded else {})
@@ -180,6 +187,12 @@ class AtariConfig(EvaluationConfig):
     @property
     def uses_replay(self) -> bool:
         return self.algo in ("dqn", "ddqn", "dueling")
+
+    @property
+    def mirror_axes(self) -> tuple[bool, ...]:
+        """For each mirror in use, whether it turns the view upside down."""
+        axes = {"none": (), "sideways": (False,), "both": (False, True)}[self.mirrors]
+        return axes if (self.algo, self.input) == ("qlambda", "objects") else ()
 
     @property
     def worker_count(self) -> int:

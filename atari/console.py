@@ -53,13 +53,15 @@ class Console:
         self.ale = open_game(rules.game, seed, rules.sticky_actions)
         self.actions = self.ale.getMinimalActionSet()
 
-    def run(self, command: int) -> Reply:
+    def run(self, command: int, memory: NDArray[np.uint8] | None = None) -> Reply:
+        """Carry out a command. The reply's screens are drawn at the start of `memory`, if that is given."""
         ale, shown = self.ale, self.rules.shown_frames
+        screens: Screens = np.ndarray((shown, *ale.getScreenDims()), np.uint8, memory)
         if command == RESET:
             ale.reset_game()
-            return Reply(np.stack([ale.getScreen()] * shown))
+            screens[:] = ale.getScreen()
+            return Reply(screens)
         action, lives = self.actions[command], ale.lives()
-        screens = np.empty((shown, *ale.getScreenDims()), np.uint8)
         reward = sum(ale.act(action) for _ in range(FRAMES_PER_STEP - shown))
         for screen in screens:
             reward += ale.act(action)
@@ -73,7 +75,10 @@ class Consoles(Protocol):
     def __len__(self) -> int: ...
 
     def run(self, commands: Mapping[int, int]) -> Iterator[tuple[int, Reply]]:
-        """Give some consoles a command each, and yield numbered replies, valid until the next call."""
+        """Give some consoles a command each. The numbered replies are valid until the next call.
+
+        The consoles start at once, and only reading the replies waits for them.
+        """
 
     def close(self) -> None: ...
 
@@ -105,9 +110,12 @@ class ConsoleProcess:
 
     def run(self, commands: Mapping[int, int]) -> Iterator[tuple[int, Reply]]:
         assert self._child.stdin
-        assert self._child.stdout
-        with suppress(OSError):  # The read below reports a dead child.
+        with suppress(OSError):  # Reading the replies reports a dead child.
             self._child.stdin.write(bytes([commands.get(number, _IDLE) for number in range(len(self))]))
+        return self._replies(commands)
+
+    def _replies(self, commands: Mapping[int, int]) -> Iterator[tuple[int, Reply]]:
+        assert self._child.stdout
         if not self._child.stdout.read(1):
             raise RuntimeError(f"an emulator process ended unexpectedly, with exit code {self._child.wait()}")
         outcomes, pixels = self._slots["outcome"].tolist(), self._slots["pixels"]
@@ -126,6 +134,10 @@ def _shared_slots(descriptor: int) -> NDArray[np.void]:
 
 def _serve(rules: Rules, seeds: list[int]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform == "linux":
+        # Otherwise a command makes this process take the core of the learner that sent it.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     slots, done = _shared_slots(2), os.dup(1)
     # Whatever the emulator prints must reach neither the pipe nor the shared memory.
     for stream in (1, 2):
@@ -135,8 +147,8 @@ def _serve(rules: Rules, seeds: list[int]) -> None:
     while commands := sys.stdin.buffer.read(len(consoles)):
         for number, command in enumerate(commands):
             if command != _IDLE:
-                screens, *outcome = consoles[number].run(command)
-                outcomes[number], pixels[number, : screens.size] = (screens.size, *outcome), screens.ravel()
+                screens, *outcome = consoles[number].run(command, pixels[number])
+                outcomes[number] = (screens.size, *outcome)
         os.write(done, b".")
 
 

@@ -37,12 +37,18 @@ class Finder(NamedTuple):
     """A detector, as an `Eye` uses it.
 
     `find` searches a step's last few `frames`. It is also given the step before's objects, which lets it
-    keep those that blink. Any thread may call it.
+    keep those that blink. Any thread may call it. The joystick moves the leftmost object labelled `player`.
     """
 
     labels: tuple[str, ...]
     find: Callable[[Screens, Detections], Detections]
     frames: int = POOLED_FRAMES
+    player: str | None = "player"
+
+    @property
+    def player_label(self) -> int:
+        """The index of the player's label, or -1."""
+        return self.labels.index(self.player) if self.player in self.labels else -1
 
     def find_in_turn(self, steps: NDArray[np.uint8]) -> list[Detections]:
         """Return the objects at each of some consecutive steps."""

@@ -27,16 +27,17 @@ def new_eye(config: AtariConfig, opening: NDArray[np.uint8], detector: Detector 
         if detector is None:
             raise ValueError("matcher 'own' needs your detector; pass it from Python as detector=...")
         finder, floor = finder_for(detector), np.bincount(opening.ravel()).argmax()
-        player: str | None = "player"
+        field = range(len(opening))
     else:
         sprites = sprites_of(config)
         matcher = (
             SpriteDetector(sprites) if config.matcher == "exact" else sprites.template_matcher(config.matcher)
         )
-        finder, player = finder_for(matcher, sprites.frames), sprites.player
+        finder = finder_for(matcher, sprites.frames)._replace(player=sprites.player)
         floor = np.abs(PALETTE.astype(int) - sprites.background).sum(1).argmin()
+        field = range(sprites.area[1], sprites.area[1] + sprites.area[3])
     if config.input == "objects":
-        return CentredEye(screen, finder, player, int(floor))
+        return CentredEye(opening, finder, int(floor), field)
     return PixelEye(PALETTE, screen, config.frame_size, rgb, finder)
 
 
@@ -61,9 +62,9 @@ def finder_for(detector: Detector, frames: int = POOLED_FRAMES) -> Finder:
     if not 0 < len(labels) <= MAX_LABELS:
         raise ValueError(f"a detector needs from 1 to {MAX_LABELS} labels, got {len(labels)}")
     if isinstance(detector, SpriteDetector):
-        frames = detector.sprites.frames
+        frames, player = detector.sprites.frames, detector.sprites.player
         return Finder(
-            labels, lambda screens, before: detector.detect_screens(screens[-frames:], before), frames
+            labels, lambda screens, before: detector.detect_screens(screens[-frames:], before), frames, player
         )
     # Nothing says that someone else's detector can serve two threads at once.
     lock = threading.Lock()

@@ -1,5 +1,6 @@
 """The paper's network, the Nature network and a small dense one, each with a head for every learner."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from felice.atari.config import AtariConfig
+from felice.atari.joystick import pressed
 from felice.atari.sparse import sparse_convolution, sparse_product
 
 
@@ -61,13 +63,18 @@ class DenseLayer(nn.Module):
 class Network(nn.Module):
     """Maps states, [n, channels, side, side] from 0 to 255, to `Outputs`."""
 
-    def __init__(self, config: AtariConfig, background: NDArray[np.uint8], actions: int) -> None:
+    switches: Tensor
+
+    def __init__(self, config: AtariConfig, background: NDArray[np.uint8], actions: Sequence[str]) -> None:
         """`background` is shaped like a state. The convolutions subtract it from each."""
         super().__init__()
         self.actions = actions
         self.is_policy = config.algo in ("a2c", "a3c", "ppo")
         self.is_dueling = config.algo in ("dueling", "qlambda")
         dense, units = config.network == "dense", config.hidden_units
+        # The dense network also values each switch of the joystick, so UP learns from UPLEFT and UPFIRE.
+        switches = pressed(actions).T[: None if dense else 0]
+        self.register_buffer("switches", torch.tensor(switches).float(), persistent=False)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(config.seed)
             self.body = (
@@ -77,7 +84,7 @@ class Network(nn.Module):
             )
             self.hidden = nn.Linear(self.body(torch.zeros(1, *background.shape)).numel(), units)
             self.norm = nn.LayerNorm(units) if config.layer_norm else nn.Identity()
-            self.head = nn.Linear(units, actions + (self.is_policy or self.is_dueling))
+            self.head = nn.Linear(units, len(switches) + len(actions) + (self.is_policy or self.is_dueling))
             for layer in self.modules():
                 if isinstance(layer, nn.Conv2d | nn.Linear) and layer.bias is not None:
                     layer.weight.detach().copy_(nn.init.kaiming_normal_(torch.empty(layer.weight.shape)))
@@ -93,12 +100,14 @@ class Network(nn.Module):
         features = self.norm(self.hidden(self.body(states.to(self.device)))).relu()
         # bf16 has three digits, too few to tell two actions' values apart.
         with torch.autocast(self.device.type, enabled=False):
-            output = self.head(features.float())
+            output, count = self.head(features.float()), len(self.switches)
+            own = output[:, count : count + len(self.actions)]
+            preferences = torch.addmm(own, output[:, :count], self.switches)
         if self.is_policy:
-            return Outputs(output[:, :-1], output[:, -1])
+            return Outputs(preferences, output[:, -1])
         if self.is_dueling:
-            output = output[:, -1:] + output[:, :-1] - output[:, :-1].mean(1, keepdim=True)
-        return Outputs(output, output.amax(1))
+            preferences = output[:, -1:] + preferences - preferences.mean(1, keepdim=True)
+        return Outputs(preferences, preferences.amax(1))
 
     @torch.no_grad()
     def predict(self, states: NDArray[np.uint8]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
@@ -113,7 +122,7 @@ class Network(nn.Module):
         if self.is_policy:
             return np.asarray((preferences + rng.gumbel(size=preferences.shape)).argmax(1))
         explore = rng.random(len(preferences)) < epsilon
-        return np.where(explore, rng.integers(self.actions, size=len(explore)), preferences.argmax(1))
+        return np.where(explore, rng.integers(len(self.actions), size=len(explore)), preferences.argmax(1))
 
     def act(self, states: NDArray[np.uint8], rng: np.random.Generator, epsilon: float) -> NDArray[np.int64]:
         return self.choose(self.predict(states)[0], rng, epsilon)

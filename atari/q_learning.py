@@ -59,8 +59,8 @@ class QWorker(Worker):
 
     def _play_into(self, replay: Replay, latest: list[int]) -> None:
         """Step every game, moving on `latest`, the number of each one's newest glance."""
-        actions = self.network.act(self.arcade.states(), self.rng, self.epsilon)
-        step, ends_return = self.play(actions)
+        actions = self.act(self.network.predict(self.arcade.states())[0])
+        step, ends_return = self.outcome()
         for game, action in enumerate(actions):
             outcome = (latest[game], action, step.rewards[game], ends_return[game])
             if game in step.scores:

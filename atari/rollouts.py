@@ -6,6 +6,7 @@ They are the advantage actor-critic (Mnih et al. 2016), deep Q(λ) (Peng and Wil
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from felice.atari.centred_eye import mirrored
+from felice.atari.joystick import opposites
 from felice.atari.networks import Outputs
 from felice.atari.worker import Worker, of_actions
 
@@ -59,10 +62,11 @@ def clipped_gains(ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:
 
 
 class RolloutWorker(Worker):
-    def advance(self, preferences: NDArray[np.float32], values: NDArray[np.float32]) -> Rollout:
-        """Step every game, given the network's outputs for them, and return that one row of a rollout."""
-        actions = self.network.choose(preferences, self.rng, self.epsilon)
-        step, ends_return = self.play(actions)
+    def row(
+        self, preferences: NDArray[np.float32], values: NDArray[np.float32], actions: NDArray[np.int64]
+    ) -> Rollout:
+        """Wait for the step that is being played, and return it as one row of a rollout."""
+        step, ends_return = self.outcome()
         rewards, goes_on = self.scaled(step.rewards), ~ends_return
         for game, history in step.cut_short.items():
             later = self.network.predict(history.state()[None])[1][0]
@@ -86,7 +90,8 @@ class ActorCriticWorker(RolloutWorker):
             for _ in range(config.rollout_steps):
                 # The pass that chooses the actions is kept for the gradient, which saves a second one.
                 passes.append(self.network(self.tensor(states)))
-                rows.append(self.advance(*(output.detach().cpu().numpy() for output in passes[-1])))
+                preferences, values = (output.detach().cpu().numpy() for output in passes[-1])
+                rows.append(self.row(preferences, values, self.act(preferences)))
                 states = self.arcade.states()
             rollout, returns = self.finish(rows, states)
             outputs = Outputs(*map(torch.cat, zip(*passes, strict=True)))
@@ -96,26 +101,38 @@ class ActorCriticWorker(RolloutWorker):
 
 
 class EpochWorker(RolloutWorker):
-    """Goes over each rollout several times, in shuffled minibatches."""
+    """Goes over each rollout in shuffled minibatches, while the consoles play the next one."""
 
     def losses(self) -> Iterator[Tensor]:
         config, states = self.config, [self.arcade.states()]
+        updates = np.arange(config.epochs * config.minibatches)
+        due = np.bincount(updates * config.rollout_steps // len(updates), minlength=config.rollout_steps)
+        lessons: Iterator[Tensor] = iter(())
         while True:
             states, rows = states[-1:], []
-            for _ in range(config.rollout_steps):
-                rows.append(self.advance(*self.network.predict(states[-1])))
+            for count in due:
+                preferences, values = self.network.predict(states[-1])
+                actions = self.act(preferences)
+                yield from islice(lessons, count)
+                rows.append(self.row(preferences, values, actions))
                 states.append(self.arcade.states())
-            rollout, returns = self.finish(rows, states[-1])
-            seen, preferences, values, actions = (
-                self.tensor(np.concatenate(field)) for field in (states[:-1], *rollout[:3])
-            )
-            for _ in range(config.epochs):
-                order = self.tensor(self.rng.permutation(len(returns)))
-                for part in order.tensor_split(min(config.minibatches, len(order))):
-                    acted = Outputs(preferences[part], values[part])
-                    yield self.loss(
-                        self.network(seen.index_select(0, part)), acted, actions[part], returns[part]
-                    )
+            lessons = self._lessons(np.concatenate(states[:-1]), *self.finish(rows, states[-1]))
+
+    def _lessons(self, states: NDArray[np.uint8], rollout: Rollout, returns: Tensor) -> Iterator[Tensor]:
+        played = rollout.actions.ravel()
+        for upside_down in self.config.mirror_axes:
+            states = np.concatenate([states, mirrored(states, upside_down)])
+            played = np.concatenate([played, opposites(self.network.actions, upside_down)[played]])
+        seen, actions = self.tensor(states), self.tensor(played)
+        preferences, values = (self.tensor(np.concatenate(field)) for field in rollout[:2])
+        for _ in range(self.config.epochs):
+            order = self.tensor(self.rng.permutation(len(seen)))
+            for part in order.tensor_split(min(self.config.minibatches, len(order))):
+                original = part % len(returns)
+                acted = Outputs(preferences[original], values[original])
+                yield self.loss(
+                    self.network(seen.index_select(0, part)), acted, actions[part], returns[original]
+                )
 
     @abstractmethod
     def loss(self, outputs: Outputs, acted: Outputs, actions: Tensor, returns: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ from felice.atari.agent import AtariAgent, Moment
 from felice.atari.eye import KEPT_STEPS
 from felice.atari.finders import checked_boxes, finder_for
 from felice.atari.removal import states_without
+from felice.atari.words import because, deciding_object, undecided
 from felice.detection.detector import Detections, Detector
 
 
@@ -28,7 +29,10 @@ class ObjectSaliency:
         labels: the names of their kinds; empty if only `Detections` were given.
         weights: [n] the value with the object minus that without. Positive means a good object.
         advantages: [n] the same for the action's lead over the mean preference, which explains the choice.
-        actions_without: [n] the favourite action once the object is gone.
+        preferences_without: [n, actions] the preferences once the object is gone.
+        actions_without: [n] the favourite action then.
+        reason: the index of the object that decides the choice, or None if no single one does.
+        sentence: the decision in words.
     """
 
     action: int
@@ -38,7 +42,10 @@ class ObjectSaliency:
     labels: tuple[str, ...]
     weights: NDArray[np.float32]
     advantages: NDArray[np.float32]
+    preferences_without: NDArray[np.float32]
     actions_without: NDArray[np.int64]
+    reason: int | None
+    sentence: str
 
 
 def pixel_saliency(agent: AtariAgent, moment: Moment) -> NDArray[np.float32]:
@@ -77,5 +84,28 @@ def object_saliency(
     action = int(preferences[0].argmax())
     worth = values if agent.network.is_policy else preferences[:, action]
     lead = preferences[:, action] - preferences.mean(1)
-    changes = (worth[0] - worth[1:], lead[0] - lead[1:], preferences[1:].argmax(1))
-    return ObjectSaliency(action, float(worth[0]), preferences[0], found, labels, *changes)
+    weights, without = worth[0] - worth[1:], preferences[1:]
+
+    # The player is no reason for its own move, so it counts as changing nothing.
+    player = _player_index(found, finder.player_label if labels and finder else -1)
+    is_player = np.arange(len(without)) == player
+    reason = deciding_object(preferences[0], np.where(is_player[:, None], preferences[0], without))
+    if reason is None:
+        sentence = undecided(agent.actions[action])
+    else:
+        origin = np.divide(agent.eye.screen[::-1], 2) if player is None else found.centres[player]
+        sentence = because(
+            agent.actions[action],
+            agent.actions[without[reason].argmax()],
+            labels[found.labels[reason]] if labels else "object",
+            weights[reason] > 0,
+            found.centres[reason] - origin,
+            from_player=player is not None,
+        )
+    changes = (weights, lead[0] - lead[1:], without, without.argmax(1))
+    return ObjectSaliency(action, float(worth[0]), preferences[0], found, labels, *changes, reason, sentence)
+
+
+def _player_index(found: Detections, label: int) -> int | None:
+    (candidates,) = np.nonzero(found.labels == label)
+    return int(candidates[found.centres[candidates, 0].argmin()]) if len(candidates) else None

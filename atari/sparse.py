@@ -7,11 +7,15 @@ dense layer's work, straight from the bytes.
 from functools import cache
 from typing import Any
 
+import cv2
 import numba
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+
+_BLOCK = 256
+"""Rows of weights that stay in the cache while a whole batch uses them."""
 
 
 def sparse_convolution(layer: nn.Conv2d, states: Tensor, background: Tensor) -> Tensor:
@@ -142,31 +146,34 @@ def sparse_product(states: Tensor, weight: Tensor) -> Tensor:
 class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, states: Tensor, weight: Tensor) -> Tensor:
-        output = torch.zeros(len(states), weight.shape[1])
-        ctx.states, ctx.shape = states.numpy(), weight.shape
-        _add_rows(ctx.states, weight.detach().numpy(), output.numpy(), False)
-        return output
+        ctx.states = states.numpy()
+        return torch.from_numpy(_product(ctx.states, weight.detach().numpy()))
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        weight = torch.zeros(ctx.shape)
-        _add_rows(ctx.states, gradients[0].contiguous().numpy(), weight.numpy(), True)
-        return None, weight
+        # OpenCV transposes bytes six times as fast as NumPy.
+        return None, torch.from_numpy(_product(cv2.transpose(ctx.states), gradients[0].contiguous().numpy()))
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _add_rows(
-    states: NDArray[np.uint8], source: NDArray[np.float32], target: NDArray[np.float32], backward: bool
-) -> None:
-    """Add each active input's row of weights to its sample's output, or going backward, the reverse."""
-    active = np.empty(states.shape[1], np.uint64)
-    for sample in range(len(states)):
-        count = np.uint64(0)
-        for index in range(states.shape[1]):
-            active[count] = index
-            count += np.uint64(states[sample, index] > 0)
-        for index in active[:count]:
-            amount = np.float32(states[sample, index] / 255)
-            read, write = (np.uint64(sample), index) if backward else (index, np.uint64(sample))
-            for unit in range(source.shape[1]):
-                target[write, unit] += amount * source[read, unit]
+def _product(sparse: NDArray[Any], dense: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return `sparse / 255 @ dense`, for bytes that are mostly zero."""
+    output = np.empty((len(sparse), dense.shape[1]), np.float32)
+    active, amounts = np.zeros(_BLOCK + 4, np.uint64), np.empty(_BLOCK + 4, np.float32)
+    for first in range(0, len(dense), _BLOCK):
+        for row in range(len(sparse)):
+            count = np.uint64(0)
+            for index in range(np.uint64(first), np.uint64(min(first + _BLOCK, len(dense)))):
+                active[count] = index
+                count += np.uint64(sparse[row, index] > 0)
+            for k in range(np.int64(count) + 3):
+                amounts[k] = sparse[row, active[k]] * np.float32(1 / 255) if k < count else 0
+            if first == 0:
+                output[row] = 0
+            # Four at a time, since storing each sum takes longer than adding to it.
+            for k in range(0, np.int64(count), 4):
+                a, b, c, d = active[k], active[k + 1], active[k + 2], active[k + 3]
+                p, q, r, s = amounts[k], amounts[k + 1], amounts[k + 2], amounts[k + 3]
+                for i in range(dense.shape[1]):
+                    output[row, i] += p * dense[a, i] + q * dense[b, i] + r * dense[c, i] + s * dense[d, i]
+    return output

@@ -172,7 +172,9 @@ def _check_memory(agent: AtariAgent) -> None:
         what, needed, setting = "replay memory", replay_bytes(steps, agent.eye), "--replay-steps"
     else:
         steps = config.rollout_steps
-        needed = 2 * steps * config.parallel_games * math.prod(agent.eye.shape)
+        needed = (
+            2 ** (2 + len(config.mirror_axes)) * steps * config.parallel_games * math.prod(agent.eye.shape)
+        )
         what, setting = "rollout", "--rollout-steps"
     if needed > free:
         raise ValueError(

@@ -60,10 +60,16 @@ class Worker(ABC):
     def tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self.network.device)
 
-    def play(self, actions: NDArray[np.int64]) -> tuple[Step, NDArray[np.bool_]]:
-        """Step every game. Also return where that ended the return."""
-        step = self.arcade.step(dict(enumerate(actions.tolist())))
-        self.tally.steps += len(actions)
+    def act(self, preferences: NDArray[np.float32]) -> NDArray[np.int64]:
+        """Choose an action in every game, and set the consoles playing it."""
+        actions = self.network.choose(preferences, self.rng, self.epsilon)
+        self.arcade.begin(dict(enumerate(actions.tolist())))
+        return actions
+
+    def outcome(self) -> tuple[Step, NDArray[np.bool_]]:
+        """Wait for the step that `act` began. Also return where it ended the return."""
+        step = self.arcade.finish()
+        self.tally.steps += len(step.rewards)
         self.tally.scores += step.scores.values()
         self.tally.reward_sizes.update(abs(reward) for reward in step.rewards.tolist() if reward)
         return step, step.terminated | (step.life_lost & self.config.life_ends_return)

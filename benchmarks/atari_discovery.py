@@ -1,6 +1,7 @@
 """Discovery's time and findings on the games named (default: the five with labels; `all` for every game).
 
-Each class found is mapped to the label that it most often hits.
+Each class found is mapped to the label that it most often hits. The first F1 leaves out a class that most
+often hits nothing, as unlabelled things do; the second maps it too, if it ever hits.
 """
 
 import argparse
@@ -25,7 +26,7 @@ MOVING = {
 }
 
 
-def f1_score(game, sprites):
+def f1_scores(game, sprites):
     detector, truths = felice.SpriteDetector(sprites), read_labels(DATA / game / "labels.jsonl")
     found = [
         detector.detect(read_picture(DATA / game / name)[..., :3]).records(detector.labels) for name in truths
@@ -35,14 +36,16 @@ def f1_score(game, sprites):
         for records, truth in zip(found, truths.values(), strict=True)
         for record in records
         for label in {item["label"] for item in truth["objects"] if near(record["box"], item["box"])}
+        or {None}
     )
     moving = [
         {**truth, "objects": [item for item in truth["objects"] if item["label"] in MOVING[game]]}
         for truth in truths.values()
     ]
-    best = {name: label for (name, label), _ in reversed(hits.most_common())}
-    mapped = [[{**record, "label": best.get(record["label"])} for record in records] for records in found]
-    return felice.score_detections(mapped, moving)["f1"]
+    for counts in (hits.most_common(), [pair for pair in hits.most_common() if pair[0][1]]):
+        best = {name: label for (name, label), _ in reversed(counts)}
+        mapped = [[{**each, "label": best.get(each["label"])} for each in records] for records in found]
+        yield felice.score_detections(mapped, moving)["f1"]
 
 
 def main():
@@ -63,7 +66,7 @@ def main():
                 print(f"{game:18}{error}")
                 continue
         seconds = time.perf_counter() - start
-        scores = f"{f1_score(game, sprites):8.3f}" if game in MOVING else ""
+        scores = "".join(f"{f1:8.3f}" for f1 in f1_scores(game, sprites)) if game in MOVING else ""
         print(
             f"{game:18}{seconds:7.0f}{len(sprites.labels):9}{'yes' if sprites.player else 'no':>8}{scores}",
             flush=True,

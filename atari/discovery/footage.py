@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from felice.atari.games import open_game
+from felice.atari.joystick import direction
 
 FRAMES_APART = 3
 """Odd, so that objects drawn on alternate frames are all seen."""
@@ -22,11 +23,6 @@ class Footage:
 
     screens: NDArray[np.uint8]
     joystick: NDArray[np.int64]
-
-
-def direction(action: str) -> tuple[int, int]:
-    """Return how far right and down an action such as `UPLEFTFIRE` points: -1, 0 or 1."""
-    return ("RIGHT" in action) - ("LEFT" in action), ("DOWN" in action) - ("UP" in action)
 
 
 def random_footage(game: str, samples: int, seed: int) -> Footage:

@@ -19,7 +19,11 @@ def train(parser: ArgumentParser) -> Handler:
 
 
 def evaluate(parser: ArgumentParser) -> Handler:
-    parser.add_argument("run", metavar="RUN", help="a run folder, finished or not")
+    parser.add_argument(
+        "run",
+        metavar="RUN|GAME",
+        help="a run folder, finished or not, or a game for the agent that Felice ships",
+    )
     add_setting_flags(parser, EvaluationConfig)
     return printing(parser, lambda **arguments: felice.atari_eval(**arguments), _describe)
 

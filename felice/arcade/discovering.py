@@ -7,8 +7,9 @@ import numpy as np
 
 from felice.atari.discovery.classes import discover_sprites
 from felice.atari.discovery.contact import contact_sheet
-from felice.atari.discovery.footage import Footage, direction, random_footage
+from felice.atari.discovery.footage import Footage, random_footage
 from felice.atari.games import game_name
+from felice.atari.joystick import direction
 from felice.atari.sprites.sets import SpriteSet, write_sprites
 from felice.configs.loader import StrPath
 from felice.console import progress_bar

@@ -1,6 +1,7 @@
 """The command line of `felice atari explain`."""
 
 from argparse import ArgumentParser
+from pathlib import Path
 from typing import Any
 
 import felice
@@ -9,13 +10,13 @@ from felice.cli import Handler, printing
 
 def explain(parser: ArgumentParser) -> Handler:
     add = parser.add_argument
-    add("run", metavar="RUN", help="a run folder")
-    add("--against", metavar="RUN", help="a second run, to compare on the same states")
+    add("run", metavar="RUN|GAME", help="a run folder, or a game for the agent that Felice ships")
+    add("--against", metavar="RUN|GAME", help="a second agent, to compare on the same states")
     add("--actions", metavar="FILE", help="a recording to follow: an action's name or number for each step")
     add("--start", type=int, metavar="N", help="the first step to explain (default: 0)")
     add("--steps", type=int, metavar="N", help="the most steps to explain (default: 1000)")
     add("--seed", type=int, metavar="N", help="chooses the game that is played (default: 0)")
-    add("--out", metavar="DIR", help="where the picture, video and JSON go (default: RUN/explanation)")
+    add("--out", metavar="DIR", help="where the files go (default: RUN/explanation, or GAME-explanation)")
     return printing(parser, lambda **arguments: felice.atari_explain(**arguments), _describe)
 
 
@@ -23,4 +24,4 @@ def _describe(result: dict[str, Any]) -> str:
     text = f"Explained {result['states']:,} states of {result['game']} for {' and '.join(result['agents'])}."
     if result["agreement"] is not None:
         text += f" They choose the same action in {result['agreement']:.1%}."
-    return f"{text}\nPicture (step {result['pictured_step']}), video and JSON: {result['out']}"
+    return f"{text}\nOpen {Path(result['out'], 'explanation.html')}; a video and JSON are beside it."

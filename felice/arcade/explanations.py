@@ -17,9 +17,12 @@ from felice.configs.loader import StrPath
 from felice.console import progress_bar
 from felice.detection.detector import Detector, Image
 from felice.pictures import write_movie, write_picture
+from felice.reports.page import embed_picture, write_template
+from felice.runs.folder import RunFolder
 from felice.storage import replacing, write_text
 
 FORMAT = 1
+PAGE = "explanation.html"
 STEPS_PER_SECOND = 15
 MAX_RECORDING_CHARACTERS = 1_000_000
 
@@ -35,17 +38,17 @@ def atari_explain(
     out: StrPath | None = None,
     detector: Detector | None = None,
 ) -> dict[str, Any]:
-    """Write picture.png, game.mp4, steps.jsonl and explanation.json for one game, and return the last.
+    """Write a page, a picture, a video, steps.jsonl and explanation.json for one game; return the last.
 
     Args:
-        run: a folder made by `atari_train`.
+        run: a folder made by `atari_train`, or the name of a game for the agent that Felice ships.
         against: a second run on the same game, to be asked about the same states.
         actions: a recording to follow in place of the first agent's play: a name or index for each step,
             or a text file of them.
         start: the first step to explain.
         steps: the most steps to explain.
         seed: chooses the game that is played.
-        out: the folder to write to; the default is `explanation` in the run's.
+        out: the folder to write to; the default is `explanation` in the run's, or `GAME-explanation`.
         detector: finds the objects to explain. A run that was trained with its own detector needs it.
     """
     if start < 0 or steps < 1:
@@ -60,7 +63,8 @@ def atari_explain(
     moments = islice(agents[0].play(seed, recording), start, start + steps)
     if (first := next(moments, None)) is None:
         raise ValueError(f"the {'game' if actions is None else 'recording'} ended before step {start}")
-    folder = Path(run, "explanation") if out is None else Path(out)
+    default = Path(run, "explanation") if RunFolder.exists(run) else f"{agents[0].config.game}-explanation"
+    folder = Path(default if out is None else out)
     folder.mkdir(parents=True, exist_ok=True)
 
     study = _Study(agents, detector)
@@ -78,6 +82,7 @@ def atari_explain(
 
         write_movie(folder / "game.mp4", frames(), STEPS_PER_SECOND)
     write_picture(folder / "picture.png", study.picture)
+    _write_page(folder / PAGE, runs, agents, study)
     result = {
         "format": FORMAT,
         "game": agents[0].config.game,
@@ -92,12 +97,13 @@ def atari_explain(
 
 
 class _Study:
-    """Counts agreements, and keeps the picture of the choice that one object swayed most."""
+    """Counts agreements, and keeps the page's steps and the picture of the choice that one object swayed most."""
 
     picture: Image
 
     def __init__(self, agents: Sequence[AtariAgent], detector: Detector | None) -> None:
         self.states = self.agreements = self.pictured_step = 0
+        self.steps: list[dict[str, Any]] = []
         self._agents, self._detector = agents, detector
         self._most_interest = (False, -1.0)
 
@@ -106,6 +112,8 @@ class _Study:
         played = self._agents[0].actions[moment.action]
         row = {"step": moment.step, "score": moment.score, "played": played}
         print(json.dumps({**row, "agents": [_record(each) for each in explanations]}), file=log)
+        screen = embed_picture(explanations[0].screen)
+        self.steps.append({**row, "screen": screen, "agents": [_for_page(each) for each in explanations]})
         picture = draw_explanations(moment, explanations)
         disagree = len({each.objects.action for each in explanations}) > 1
         self.states += 1
@@ -114,6 +122,39 @@ class _Study:
         if interest > self._most_interest:
             self._most_interest, self.picture, self.pictured_step = interest, picture, moment.step
         return picture
+
+
+def _write_page(path: Path, runs: Sequence[StrPath], agents: Sequence[AtariAgent], study: _Study) -> None:
+    names = [f"{agent.config.agent_name} ({run})" for run, agent in zip(runs, agents, strict=True)]
+    agreement = {"Same action": f"{study.agreements / study.states:.1%}"} if len(runs) > 1 else {}
+    write_template(
+        path,
+        PAGE,
+        title=f"Decisions in {agents[0].config.game}",
+        facts={"Agent": " and ".join(names), "Steps": f"{study.states:,}", **agreement},
+        agents=[
+            {"name": name, "unit": "The policy's logits" if agent.network.is_policy else "Action values"}
+            for name, agent in zip(names, agents, strict=True)
+        ],
+        actions=agents[0].actions,
+        steps=study.steps,
+        steps_per_second=STEPS_PER_SECOND,
+        first=study.pictured_step - study.steps[0]["step"],
+    )
+
+
+def _for_page(explanation: Explanation) -> dict[str, Any]:
+    saliency = explanation.objects
+    without = [] if saliency.reason is None else saliency.preferences_without[saliency.reason].tolist()
+    return {
+        "sentence": saliency.sentence,
+        "action": saliency.action,
+        "preferences": [*map(_short, saliency.preferences.tolist())],
+        "without": [*map(_short, without)],
+        "largest": _short(np.abs(saliency.weights).max(initial=0)),
+        "objects": embed_picture(explanation.object_map),
+        "pixels": embed_picture(explanation.pixel_map),
+    }
 
 
 def _record(explanation: Explanation) -> dict[str, Any]:
@@ -129,6 +170,8 @@ def _record(explanation: Explanation) -> dict[str, Any]:
     ]
     return {
         "action": names[saliency.action],
+        "sentence": saliency.sentence,
+        "reason": saliency.reason,
         "value": _short(saliency.value),
         "preferences": dict(zip(names, map(_short, saliency.preferences.tolist()), strict=True)),
         "objects": objects,

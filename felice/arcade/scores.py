@@ -1,14 +1,18 @@
 """Loads trained agents and scores them."""
 
 import dataclasses
+import re
 import statistics
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from felice.atari.agent import AtariAgent, new_agent
 from felice.atari.config import AtariConfig, EvaluationConfig
 from felice.atari.console import FRAMES_PER_STEP
 from felice.atari.evaluation import confidence_interval, evaluate
+from felice.atari.games import game_name
 from felice.atari.sprites.sets import MANIFEST
 from felice.configs.loader import StrPath, build_config
 from felice.console import progress_bar
@@ -17,6 +21,8 @@ from felice.runs.folder import RunFolder
 
 COMMAND = "atari train"
 SPRITES = "sprites"
+AGENTS = Path(__file__).with_name("agents")
+"""A run folder for each shipped agent, with compact weights in its checkpoint."""
 
 
 def run_config(folder: RunFolder) -> AtariConfig:
@@ -29,16 +35,30 @@ def load_atari_agent(run: StrPath, *, detector: Detector | None = None, **settin
     """Return the agent in a run's latest checkpoint.
 
     Args:
-        run: a folder made by `atari_train`.
+        run: a folder made by `atari_train`, or the name of a game for the agent that Felice ships.
         detector: the user's own detector, if the run was trained with one.
         settings: how it plays: any flag of `felice atari eval`. Those left out take their defaults, not
             the values it was trained with, so that the scores of different runs are comparable.
     """
     playing = dataclasses.asdict(build_config(EvaluationConfig, settings))
-    folder = RunFolder(run, COMMAND)
+    folder = RunFolder(_run_or_shipped(run), COMMAND)
     agent = new_agent(dataclasses.replace(run_config(folder), **playing), detector)
     agent.load_weights(*folder.checkpoint())
     return agent
+
+
+def _run_or_shipped(run: StrPath) -> StrPath:
+    """A run folder comes first, and what is written as a path never means a game."""
+    if RunFolder.exists(run) or not isinstance(run, str) or re.search(r"[/\\]", run.removeprefix("ALE/")):
+        return run
+    with suppress(ValueError):
+        if RunFolder.exists(shipped := AGENTS / game_name(run)):
+            return shipped
+    games = ", ".join(sorted(path.parent.name for path in AGENTS.glob("*/run.json")))
+    raise FileNotFoundError(
+        f"{run} is not a run folder, nor a game that Felice ships an agent for ({games}).\n"
+        "Make a run with `felice atari train GAME`."
+    )
 
 
 def atari_eval(run: StrPath, *, detector: Detector | None = None, **settings: Any) -> dict[str, Any]:

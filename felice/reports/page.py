@@ -8,8 +8,10 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader
 from matplotlib.figure import Figure
+from PIL import Image as Pillow
 
 from felice.configs.loader import read_settings
+from felice.detection.detector import Image
 from felice.storage import write_text
 
 
@@ -28,6 +30,12 @@ def embed_file(path: Path) -> str:
     return _data_uri(path.suffix[1:], path.read_bytes())
 
 
+def embed_picture(image: Image) -> str:
+    stream = io.BytesIO()
+    Pillow.fromarray(image).save(stream, "webp", lossless=True, method=1, quality=0)
+    return _data_uri("webp", stream.getvalue())
+
+
 def embed_figure(figure: Figure) -> str:
     stream = io.BytesIO()
     figure.savefig(stream, format="png", dpi=110)
@@ -40,8 +48,12 @@ def settings_section(config_file: Path) -> Section:
 
 def write_page(path: Path, title: str, facts: Mapping[str, object], sections: Sequence[Section]) -> None:
     """Write a page with the headline `facts` at its top."""
+    write_template(path, "page.html", title=title, facts=facts, sections=sections)
+
+
+def write_template(path: Path, name: str, **content: object) -> None:
     templates = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
-    write_text(path, templates.get_template("page.html").render(title=title, facts=facts, sections=sections))
+    write_text(path, templates.get_template(name).render(content))
 
 
 def _data_uri(kind: str, content: bytes) -> str:

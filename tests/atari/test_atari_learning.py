@@ -83,7 +83,8 @@ def test_a_lost_life_ends_the_return_only_if_asked(setting, expected):
     agent = ToyAgent(life_ends_return=setting)
     worker = ActorCriticWorker(agent.config, agent.network, Arcade(LocalConsoles([Dying()]), agent.eye), None)
 
-    step, ends_return = worker.play(np.array([0]))
+    worker.arcade.begin({0: 0})
+    step, ends_return = worker.outcome()
 
     assert (ends_return.tolist(), step.scores) == ([expected], {})
 

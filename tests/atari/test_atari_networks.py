@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from felice.atari.compact import compacted, expanded
 from felice.atari.config import AtariConfig
 from felice.atari.networks import Network
 
@@ -10,9 +11,8 @@ def network_and_states(architecture, algo="dqn", side=52, changed=0.1):
     rng = np.random.default_rng(0)
     background, noise = rng.integers(256, size=(2, 3, 5, side, side), dtype=np.uint8)
     states = np.where(rng.random(noise.shape) < changed, noise, background[0])
-    return Network(
-        AtariConfig(game="Pong", network=architecture, algo=algo), background[0], 4
-    ), torch.from_numpy(states)
+    config = AtariConfig(game="Pong", network=architecture, algo=algo)
+    return Network(config, background[0], ("NOOP", "LEFT", "FIRE", "LEFTFIRE")), torch.from_numpy(states)
 
 
 @pytest.mark.parametrize("changed", [0, 0.02, 1])
@@ -50,6 +50,26 @@ def test_dueling_adds_centred_advantages_to_a_value():
         network.head.bias.copy_(torch.tensor([1, 2, 3, 6, 10]))
 
     assert network(states).preferences[0].tolist() == [8, 9, 10, 13]
+
+
+def test_the_dense_network_adds_each_switchs_value_to_the_actions_that_press_it():
+    network, states = network_and_states("dense")
+    with torch.no_grad():
+        network.head.weight.zero_()
+        network.head.bias.copy_(torch.tensor([7, 7, 10, 7, 100, 1, 2, 3, 4]))
+
+    assert network(states).preferences[0].tolist() == [1, 12, 103, 114]
+
+
+def test_compact_weights_take_a_byte_each_and_lose_under_half_a_step():
+    weights = np.random.default_rng(0).normal(size=(500, 256)).astype(np.float32)
+    weights[3], weights[4] = 0, 1000 * weights[4]
+
+    stored = compacted({"large": weights, "small": weights[:2]})
+
+    again = expanded(stored)
+    assert (stored["large"].nbytes, again["small"].tolist()) == (weights.size, weights[:2].tolist())
+    assert (np.abs(again["large"] - weights) <= np.abs(weights).max(1, keepdims=True) / 253).all()
 
 
 def test_a_policy_is_sampled_by_its_probabilities():

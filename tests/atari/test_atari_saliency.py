@@ -49,6 +49,24 @@ def test_object_saliency_is_exact_on_a_hand_built_network():
     assert saliency.value == pytest.approx(100 + sum(expected))
 
 
+def test_the_sentence_names_what_changes_the_choice_not_what_changes_the_value_most():
+    agent = linear_agent(algo="dqn")
+    agent.actions = ("LEFT", "UPFIRE", "NOOP")
+
+    def forward(states):
+        first, second = (states[:, 4:] / 255).sum((2, 3)).T
+        return Outputs(50 * second[:, None] + torch.stack([first, 0 * first + 1, 0 * first], 1), first)
+
+    agent.network.forward = forward
+    saliency = object_saliency(agent, moving_cues())
+
+    assert (saliency.weights.tolist(), saliency.reason) == ([4, 450], 0)
+    assert (
+        saliency.sentence
+        == "Going left, because of the first at the top left; without it, going up while firing."
+    )
+
+
 def test_an_actor_critic_is_explained_by_its_value():
     saliency = object_saliency(linear_agent(algo="a3c"), moving_cues())
 

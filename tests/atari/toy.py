@@ -94,7 +94,7 @@ class ToyAgent(AtariAgent):
         config = AtariConfig(game="Pong", algo=algo, input=input, device="cpu", **quick | settings)
         eye = toy_eye(input != "pixels")
         if input == "objects":
-            eye = CentredEye(eye.screen, eye.finder, player=None, floor=0)
+            eye = CentredEye(blank()[0], eye.finder, floor=0, field=range(SIDE))
         super().__init__(config, eye, ACTIONS, blank())
         self.toy = toy
 

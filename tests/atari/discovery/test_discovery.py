@@ -3,8 +3,9 @@ import pytest
 
 import felice
 from felice.atari.discovery.classes import discover_sprites
-from felice.atari.discovery.footage import Footage, direction
+from felice.atari.discovery.footage import Footage
 from felice.atari.games import PALETTE, open_game
+from felice.atari.joystick import direction
 from felice.cli import main
 
 FLOOR, WALL, HERO, RIVALS = 144, 74, 42, (70, 184)

@@ -1,0 +1,2 @@
+# A maze plays alike upside down.
+mirrors: both
