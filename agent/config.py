@@ -1,19 +1,17 @@
 """Settings of the robot's learner and of her trials."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 from pydantic.dataclasses import dataclass
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
+STRICT = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+OPTIMISM = 1e9
 
 
-@dataclass(
-    frozen=True,
-    kw_only=True,
-    config=ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False),
-)
+@dataclass(frozen=True, kw_only=True, config=STRICT)
 class AgentConfig:
     alpha: Annotated[float, Field(gt=0, le=1)] = 0.1
     """Learning rate."""
@@ -29,7 +27,7 @@ class AgentConfig:
     """Temperature of the softmax."""
     cooling: bool = False
     """When not exploring, draw from the softmax at temperature / trial instead of acting greedily."""
-    initial_value: float = 1e9
+    initial_value: float = OPTIMISM
     """The Q-value of an untried action. Above the best return, it makes her try everything."""
     replay: bool = True
     """Replay remembered transitions until the Q-values agree with them."""
@@ -41,3 +39,9 @@ class AgentConfig:
     """A trial is given up after this many failed searches, missed grabs and needless turns."""
     miss_rate: Fraction = 0.0
     """The share of searches that are made to fail at random."""
+
+    @model_validator(mode="after")
+    def _check_optimism(self) -> Self:
+        if not self.replay and self.initial_value == OPTIMISM:
+            raise ValueError("without replay, values never come down from 1e9; set initial_value, say to 0")
+        return self

@@ -1,7 +1,5 @@
 """Remembers what each action led to, and replays it until the Q-values agree with the memory."""
 
-from collections import Counter
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,25 +16,33 @@ TOLERANCE = 1e-4
 
 
 class Memory:
-    """Counts of (slot, next row, reward)."""
+    """For each slot and next row, the mean reward and a count."""
 
     def __init__(self, entries: NDArray[np.float64] | None = None) -> None:
-        rows = [] if entries is None else entries.tolist()
-        self._counts = Counter({(int(slot), int(row), reward): int(n) for slot, row, reward, n in rows})
-        self.tried = {slot for slot, row, _ in self._counts if row != FAILED}
+        self._outcomes: dict[tuple[int, int], tuple[float, int]] = {}
+        for slot, row, reward, count in [] if entries is None else entries.tolist():
+            self._count(int(slot), int(row), reward, int(count))
+        self.tried = {slot for slot, row in self._outcomes if row != FAILED}
 
     def entries(self) -> NDArray[np.float64]:
         """[n, 4] slot, next row, reward and count."""
-        return np.array([(*key, count) for key, count in self._counts.items()], np.float64).reshape(-1, 4)
+        return np.array([key + outcome for key, outcome in self._outcomes.items()], np.float64).reshape(-1, 4)
 
     def add(self, slot: int, next_row: int, step: Step) -> None:
         # One unlucky first try must not condemn a good action, so it stays untried until it works.
-        if step.failed and slot not in self.tried and self._counts[slot, FAILED, 0.0] < PATIENCE:
-            self._counts[slot, FAILED, 0.0] += 1
+        if (
+            step.failed
+            and slot not in self.tried
+            and self._outcomes.get((slot, FAILED), (0, 0))[1] < PATIENCE
+        ):
+            self._count(slot, FAILED, 0.0)
             return
-        key = (slot, REFUSED if not step.valid else ENDED if step.ended else next_row, step.reward)
-        self._counts[key] += 1
+        self._count(slot, REFUSED if not step.valid else ENDED if step.ended else next_row, step.reward)
         self.tried.add(slot)
+
+    def _count(self, slot: int, row: int, reward: float, times: int = 1) -> None:
+        mean, count = self._outcomes.get((slot, row), (reward, 0))
+        self._outcomes[slot, row] = (mean + (reward - mean) * times / (count + times), count + times)
 
     def replay(self, table: QTable, gamma: float, optimistic: bool) -> NDArray[np.float64]:
         """Return the fixed point of the Q-learning update over all remembered transitions.

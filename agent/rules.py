@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 MOVE_TO_TABLE, MOVE_TO_BOX, GRAB, LET_GO, FIRST_SEARCH = range(5)
 INVALID_REWARD = -11.0
-MAX_OBJECTS = 32
 
 
 class State(NamedTuple):

@@ -9,7 +9,6 @@ from felice.agent.rules import (
     GRAB,
     INVALID_REWARD,
     LET_GO,
-    MAX_OBJECTS,
     MOVE_TO_BOX,
     MOVE_TO_TABLE,
     Rules,
@@ -37,8 +36,6 @@ class Task:
     def __init__(self, scene: Scene, sight: Sight, miss_rate: float = 0.0) -> None:
         self._scene, self._sight, self._miss_rate = scene, sight, miss_rate
         self._camera = scene.describe()
-        if len(self._camera.objects) > MAX_OBJECTS:
-            raise ValueError(f"the scene has {len(self._camera.objects)} objects; the limit is {MAX_OBJECTS}")
         self.rules = Rules(tuple(self._camera.objects), exploring=len(self._camera.headings) > 1)
         self.state = State()
 

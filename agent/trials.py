@@ -10,6 +10,7 @@ from felice.agent.qlambda import QLambda, greedy
 from felice.agent.rules import State
 from felice.agent.table import QTable
 from felice.agent.task import Step, Task
+from felice.bridge.arguments import random_seed
 
 # Each purpose draws from its own stream, so greedy trials are never ones that she learned from.
 LEARNING, GREEDY = range(2)
@@ -23,7 +24,7 @@ def learning_trial(
     """Play and learn from trial `number`, counted from 1. Its chance events depend on nothing earlier."""
     rng = np.random.default_rng([seed, LEARNING, number])
     learner.begin_trial(number)
-    task.reset(int(rng.integers(2**31)))
+    task.reset(random_seed(rng))
     for step in _play(task, lambda state: learner.choose(state, rng), config):
         learner.update(step)
         yield step
@@ -32,7 +33,7 @@ def learning_trial(
 def greedy_trial(task: Task, policy: QTable, config: AgentConfig, seed: int, number: int) -> Iterator[Step]:
     """Lay out the trial at once; play it as the result is iterated."""
     rng = np.random.default_rng([seed, GREEDY, number])
-    task.reset(int(rng.integers(2**31)))
+    task.reset(random_seed(rng))
     steps = _play(task, lambda state: greedy(policy[state], rng), config)
     return islice(steps, GREEDY_ACTIONS_PER_OBJECT * len(task.rules.objects))
 

@@ -84,7 +84,7 @@ def mirrored(states: NDArray[np.uint8], upside_down: bool) -> NDArray[np.uint8]:
     return images
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True)
 def _mark_scenery(
     screen: NDArray[np.uint8],
     opening: NDArray[np.uint8],
@@ -146,7 +146,7 @@ def _draw_objects(steps: tuple[Boxes, ...], x: int, y: int, state: State) -> Non
     for i in range(len(now)):
         if now[i, 4] >= REMOVED:
             continue
-        _draw_box(now, i, x, y, 255.0, state, np.int64(now[i, 4]))
+        _draw_box(now, i, x, y, 255.0, state, now[i, 4])
         if not _is_taken(were_taken, now, i):
             speed_x, speed_y = _velocity(steps, i, are_taken)
             for plane, speed in ((LEFTWARD, speed_x), (UPWARD, speed_y)):
@@ -191,14 +191,9 @@ def _velocity(steps: tuple[Boxes, ...], index: int, are_taken: NDArray[np.uint8]
 def _draw_box(boxes: Boxes, i: int, x: int, y: int, amount: float, state: State, plane: int) -> None:
     """Add to each cell the share of it that a box covers, or the share of the box that it holds."""
     centre_x, centre_y = _centre(boxes, i)
-    wide = max(np.int64(boxes[i, 2]) - np.int64(boxes[i, 0]), SMALLEST)
-    high = max(np.int64(boxes[i, 3]) - np.int64(boxes[i, 1]), SMALLEST)
-    left, right, top, bottom = (
-        centre_x - x - wide,
-        centre_x - x + wide,
-        centre_y - y - high,
-        centre_y - y + high,
-    )
+    wide, high = max(centre_x - 2 * boxes[i, 0], SMALLEST), max(centre_y - 2 * boxes[i, 1], SMALLEST)
+    left, right = centre_x - x - wide, centre_x - x + wide
+    top, bottom = centre_y - y - high, centre_y - y + high
     for row in range(_CELL_AT[top - 2 * EDGES[0]], _CELL_AT[bottom - 1 - 2 * EDGES[0]] + 1):
         in_row = amount * _share(top, bottom, row)
         for column in range(_CELL_AT[left - 2 * EDGES[0]], _CELL_AT[right - 1 - 2 * EDGES[0]] + 1):

@@ -103,6 +103,8 @@ class AtariConfig(EvaluationConfig):
     """Threads that each play their own games and compute gradients (default: one a core, up to 8)."""
     bf16: bool = True
     """Learn in bfloat16 if the processor has instructions for it."""
+    compile: bool = False
+    """On CUDA, learn through torch.compile, which needs Triton and a C compiler."""
 
     batch_size: Annotated[int, Field(ge=1, le=4096)] = 128
     """With replay: samples in an update, over all workers."""

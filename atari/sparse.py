@@ -14,6 +14,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from felice.atari.sprites.lanes import ALL_LANES, LANES, lowest_bit, same_bytes
+
+_ZEROS = np.zeros(LANES, np.uint8)
 _BLOCK = 256
 """Rows of weights that stay in the cache while a whole batch uses them."""
 
@@ -158,22 +161,35 @@ class _Product(torch.autograd.Function):
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def _product(sparse: NDArray[Any], dense: NDArray[np.float32]) -> NDArray[np.float32]:
     """Return `sparse / 255 @ dense`, for bytes that are mostly zero."""
-    output = np.empty((len(sparse), dense.shape[1]), np.float32)
+    flat, output = sparse.reshape(-1), np.empty((len(sparse), dense.shape[1]), np.float32)
     active, amounts = np.zeros(_BLOCK + 4, np.uint64), np.empty(_BLOCK + 4, np.float32)
     for first in range(0, len(dense), _BLOCK):
         for row in range(len(sparse)):
-            count = np.uint64(0)
-            for index in range(np.uint64(first), np.uint64(min(first + _BLOCK, len(dense)))):
-                active[count] = index
-                count += np.uint64(sparse[row, index] > 0)
-            for k in range(np.int64(count) + 3):
-                amounts[k] = sparse[row, active[k]] * np.float32(1 / 255) if k < count else 0
+            count, end = 0, min(first + _BLOCK, len(dense))
+            for start in range(first, end, LANES):
+                bits = _nonzero(flat, row * len(dense) + start, min(LANES, end - start))
+                while bits:
+                    index = np.uint64(start + lowest_bit(bits))
+                    active[count], amounts[count] = index, sparse[row, index] * np.float32(1 / 255)
+                    count, bits = count + 1, bits & bits - 1
+            amounts[count] = amounts[count + 1] = amounts[count + 2] = 0
             if first == 0:
                 output[row] = 0
             # Four at a time, since storing each sum takes longer than adding to it.
-            for k in range(0, np.int64(count), 4):
+            for k in range(0, count, 4):
                 a, b, c, d = active[k], active[k + 1], active[k + 2], active[k + 3]
                 p, q, r, s = amounts[k], amounts[k + 1], amounts[k + 2], amounts[k + 3]
                 for i in range(dense.shape[1]):
                     output[row, i] += p * dense[a, i] + q * dense[b, i] + r * dense[c, i] + s * dense[d, i]
     return output
+
+
+@numba.njit(inline="always")
+def _nonzero(flat: NDArray[np.uint8], start: int, length: int) -> int:
+    """Return a bit for each of up to LANES bytes."""
+    if length == LANES:
+        return ALL_LANES - same_bytes(flat, start, _ZEROS, 0)
+    bits = 0
+    for lane in range(length):
+        bits |= int(flat[start + lane] > 0) << lane
+    return bits

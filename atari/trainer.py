@@ -50,6 +50,10 @@ class Trainer:
         _check_memory(agent)
         self.agent, self.config = agent, agent.config
         self.optimiser = Optimiser(agent.network, self.config.max_gradient_norm)
+        if self.config.compile:
+            if agent.network.device.type != "cuda":
+                raise ValueError("--compile is for CUDA; a CPU is faster without it")
+            agent.network.compile(dynamic=True)
         self.steps = self.games = 0
         self.seconds = 0.0
         self._asynchronous = self.config.algo == "a3c"

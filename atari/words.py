@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from felice.atari.joystick import direction
 
-DECISIVE = 0.15
+DECISIVE = 0.05
 """How far another action must then lead, as a share of the gap between the best action and the worst.
 
 Several actions often make the same move, and almost anything reorders those.

@@ -121,9 +121,18 @@ class AttentionModel:
         return sorted(found, key=lambda saccade: -saccade.score)
 
     def search(
-        self, image: Image, target: str, *, record: Collection[str] = (), without: Collection[str] = ()
+        self,
+        image: Image,
+        target: str,
+        *,
+        record: Collection[str] = (),
+        without: Collection[str] = (),
+        pooled: bool = False,
     ) -> Search:
-        """Run one search, recording the named areas, with the named pathways switched off."""
+        """Run one search, recording the named areas, with the named pathways switched off.
+
+        `pooled` records only the highest rate at each place, which takes far less memory.
+        """
         [index] = label_indices(self.labels, [target])
         _check_names("area", record, AREAS)
         _check_names("pathway", without, dynamics.PATHWAYS)
@@ -131,7 +140,7 @@ class AttentionModel:
         channels, drive = _driven_channels(sight)
         pfc = self._pfc(index) * ("pfc" not in without)
         net = dynamics.at_rest(drive, pfc[channels], without)
-        reaction_ms, rates = run_recording(net, record, sight.cells, pfc, channels)
+        reaction_ms, rates = run_recording(net, record, sight.cells, pfc, channels, pooled)
         (left, top), (right, bottom) = sight.to_pixels(np.array([(0, 0), drive.shape[1::-1]]) - 0.5).tolist()
         saccade = self._saccade(sight, net, index, reaction_ms) if reaction_ms else None
         return Search(saccade, rates, (left, right, bottom, top))

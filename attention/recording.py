@@ -11,11 +11,17 @@ AREAS = ("v1", "pfc", "v4_layer4", "v4_layer23", "fef_visual", "fef_visuomovemen
 
 
 def run_recording(
-    net: dynamics.Network, areas: Collection[str], cells: Floats, pfc: Floats, channels: Sequence[int]
+    net: dynamics.Network,
+    areas: Collection[str],
+    cells: Floats,
+    pfc: Floats,
+    channels: Sequence[int],
+    pooled: bool,
 ) -> tuple[int, dict[str, Floats]]:
     """Return the reaction time (0 if there is no saccade), and each area's rates with time first.
 
     `cells` and `pfc` stay the same throughout. `channels` are the objects that the network simulates.
+    If `pooled`, an area keeps only the highest of its cells at each place.
     """
     live = (cells, pfc, net.layer4, net.layer23, net.visual, net.visuomovement, net.movement)
     now = dict(zip(AREAS, live, strict=True))
@@ -24,14 +30,15 @@ def run_recording(
     while not reaction_ms and time < dynamics.TIME_LIMIT_MS:
         reaction_ms, time = dynamics.advance(net, time, time + 1), time + 1
         for area, steps in history.items():
-            steps.append(now[area].copy())
+            rates = now[area]
+            steps.append(rates.max(axis=2, initial=0) if pooled and rates.ndim == 3 else rates.copy())
 
     def whole(area: str) -> Floats:
         """Put back what the simulation leaves out: repeats in time and space, and silent channels."""
         if area not in history:
             return np.broadcast_to(now[area], (time, *now[area].shape))
         rates = np.array(history[area])
-        if area.startswith("fef"):
+        if pooled or area.startswith("fef"):
             return rates.repeat(2, axis=1).repeat(2, axis=2) if area == "fef_visual" else rates
         every_channel = np.zeros((*rates.shape[:3], len(pfc)), np.float32)
         every_channel[..., channels] = rates

@@ -64,7 +64,7 @@ def measure(game):
     objects, milliseconds = np.transpose(times)
     crowded = objects >= 0.9 * objects.max()
     print(
-        f"{game}: {STATES / states:.0%} of {states:,} states name an object and have another. Painted out, it "
+        f"{game}: {STATES / states:.0%} of {states:,} states name one of several objects. Painted out, it "
         f"changes the action in {named:.1%}, the other in {other:.1%}: {named / other:.1f}x "
         f"({1 / other_own:.1f}x by Felice's own removal). "
         f"{np.median(milliseconds[crowded]):.1f} ms with {np.median(objects[crowded]):.0f} objects",

@@ -1,14 +1,16 @@
 """Training speed: Felice with object channels against Stable-Baselines3 on pixels alone.
 
-Usage: python benchmarks/atari_speed.py [--game GAME] [dqn] [a2c] [qlambda]
+Usage: python benchmarks/atari_speed.py [--game GAME] [dqn] [a2c] [qlambda] [gpu]
 
 Both train the Nature network on 8 samples a step (dqn) or 1 (a2c), each in a fresh process. The peer's
 figure is the best of its thread counts and, for a2c, of its two vector environments. The default learner,
-qlambda on objects, is set against a bare emulator on every core.
+qlambda on objects, is set against a bare emulator on every core. `gpu` has no peer here: it times
+qlambda on pixels+objects with CUDA, for which LeanRL publishes 6,809 steps/s with PPO on an H100.
 """
 
 import argparse
 import multiprocessing
+import os
 import random
 import sys
 import tempfile
@@ -100,8 +102,17 @@ def against_peer(game, algo):
 def against_emulator(game):
     cores = torch.get_num_threads()
     bare = in_processes(cores, bare_emulator, game)
-    speed = in_processes(1, ours, game, {"algo": "qlambda", "steps": 25_000, "device": "cpu"})
+    speed = in_processes(1, ours, game, {"algo": "qlambda", "steps": 60_000, "device": "cpu"})
     print(f"qlambda: {speed:.0f} steps/s, {cores} bare emulators {bare:.0f}: {speed / bare:.0%}", flush=True)
+
+
+def on_gpu(game):
+    settings = {"input": "pixels+objects", "device": "cuda", "minutes": 1, "parallel_games": 256}
+    for compiled in (False, True):
+        speed = in_processes(
+            1, ours, game, settings | {"workers": min(os.cpu_count(), 16), "compile": compiled}
+        )
+        print(f"qlambda on CUDA{', compiled' * compiled}: {speed:.0f} steps/s", flush=True)
 
 
 if __name__ == "__main__":
@@ -112,5 +123,7 @@ if __name__ == "__main__":
     for name in options.algos:
         if name == "qlambda":
             against_emulator(options.game)
+        elif name == "gpu":
+            on_gpu(options.game)
         else:
             against_peer(options.game, name)

@@ -5,6 +5,8 @@ from numbers import Integral, Real
 from reprlib import repr as brief
 from typing import Any
 
+import numpy as np
+
 MAX_SEED = 2**31 - 1
 CAMERAS = ("eye", "overview")
 
@@ -18,6 +20,10 @@ def checked_seed(seed: Any) -> int:
     if not isinstance(seed, Integral) or not 0 <= int(seed) <= MAX_SEED:
         raise ValueError(f"the seed must be a whole number from 0 to {MAX_SEED}, got {brief(seed)}")
     return int(seed)
+
+
+def random_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(MAX_SEED + 1))
 
 
 def checked_gaze(pan: Any, tilt: Any) -> tuple[float, float]:

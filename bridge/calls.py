@@ -1,7 +1,8 @@
 """The calls of `Scene` as JSON, at both ends of any transport. docs/protocol.md lists them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, is_dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -42,6 +43,8 @@ PARAMETERS = {
     "truth": (),
 }
 MAX_SIDE = 4096
+MAX_OBJECTS = 32
+"""The agent keeps a set of objects in the bits of one integer."""
 
 _FINITE = ConfigDict(allow_inf_nan=False)
 _DESCRIPTION = TypeAdapter(tuple[Description], config=_FINITE)
@@ -65,7 +68,12 @@ def answer(scene: Scene, call: str, arguments: Mapping[str, Any]) -> Reply:
     if call == "truth":
         return truth_of(scene), None
     result = getattr(scene, call)(*(arguments[name] for name in PARAMETERS[call]))
-    return None if call == "reset" else asdict(result), None
+    if call == "reset":
+        return None, None
+    if not is_dataclass(result) or isinstance(result, type):
+        kind = "a Description" if call == "describe" else "an Outcome"
+        raise SceneError(f"the scene's {call} must return {kind}, not {type(result).__name__}")
+    return asdict(result), None
 
 
 def _checked(image: Image) -> Image:
@@ -84,6 +92,7 @@ def check_description(description: Description) -> None:
     needs = {
         f"protocol version {PROTOCOL_VERSION}": description.protocol_version == PROTOCOL_VERSION,
         "objects with distinct names": 0 < len(objects) == len(set(objects) - {""}),
+        f"{MAX_OBJECTS} objects at most": len(objects) <= MAX_OBJECTS,
         f"the places {TABLE!r} and {BOX!r}": {TABLE, BOX} <= set(description.places),
         "tilts from -90 to 90": all(abs(tilt) <= 90 for tilt in description.places.values()),
         f"a width and a height from 1 to {MAX_SIDE}": all(0 < side <= MAX_SIDE for side in sides),
@@ -166,3 +175,8 @@ class RemoteScene:
                 f"the scene broke the contract: it promised images of {described} and sent {found}"
             )
         return image
+
+
+def guarded(scene: Scene) -> RemoteScene:
+    """Give a scene in this process the same checks of the contract as one across the bridge."""
+    return scene if isinstance(scene, RemoteScene) else RemoteScene(partial(answer, scene))

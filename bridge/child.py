@@ -3,8 +3,8 @@
 import os
 import signal
 import subprocess
-import sys
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,6 +17,7 @@ from felice.bridge.scene import SceneError
 TICK = 0.05
 """Seconds between two looks at the process during a wait."""
 LOG_LINES = 8
+_PARENT = "FELICE_PARENT_PID"
 
 
 @contextmanager
@@ -38,7 +39,8 @@ class Child:
                 # In a session of its own it gets no Ctrl-C, so it serves until the run has been saved.
                 self._process = subprocess.Popen(
                     command,
-                    stdin=subprocess.PIPE,
+                    stdin=subprocess.DEVNULL,
+                    env={**os.environ, _PARENT: str(os.getpid())},
                     stdout=output,
                     stderr=output,
                     start_new_session=True,
@@ -78,14 +80,21 @@ class Child:
                 with suppress(psutil.Error):
                     member.kill()
             self._process.kill()
-            self._process.communicate()
+            self._process.wait()
 
 
 def die_with_parent() -> None:
-    """In a `Child`, exit once the parent closes our standard input, as it does even on kill -9."""
+    """In a `Child`, exit once the parent has ended, even by kill -9.
+
+    Waiting on a pipe would be simpler, but on Windows that blocks the loading of libraries.
+    """
+    parent_id = int(os.environ[_PARENT])
 
     def watch() -> None:
-        os.read(sys.stdin.fileno(), 1)
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(TICK)
         os._exit(0)
 
     threading.Thread(target=watch, daemon=True).start()

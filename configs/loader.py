@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import io
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -73,11 +74,12 @@ def parse_yaml(content: bytes | str, source: str) -> Any:
         raise ValueError(f"{source} is not readable UTF-8 YAML: {str(error).splitlines()[0]}") from None
 
 
-def write_settings(config: Any, file: Path) -> None:
-    """Write every setting, in a form that `--config` reads back."""
-    yaml = YAML(typ="rt")
+def settings_text(config: Any) -> str:
+    """Return every setting, in a form that `--config` reads back."""
+    yaml, stream = YAML(typ="rt"), io.StringIO()
     yaml.default_flow_style = False
-    yaml.dump({"format": FORMAT, **TypeAdapter(type(config)).dump_python(config, mode="json")}, file)
+    yaml.dump({"format": FORMAT, **TypeAdapter(type(config)).dump_python(config, mode="json")}, stream)
+    return stream.getvalue()
 
 
 def build_config(kind: type[Config], settings: Mapping[str, Any]) -> Config:

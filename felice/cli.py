@@ -11,6 +11,7 @@ from pkgutil import resolve_name
 from typing import Any, NoReturn
 
 from felice.clock import command_began
+from felice.errors import BAD_INPUT, in_words
 
 Result = dict[str, Any]
 Handler = Callable[..., int | None]
@@ -33,7 +34,6 @@ COMMANDS = {
     "report": ("felice.runs.commands:report", "write a run's report again, or compare several runs"),
     "sweep": ("felice.sweeps.commands:sweep", "run a grid of settings, here or on a cluster"),
 }
-BAD_INPUT = (ValueError, FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError)
 
 
 class Parser(argparse.ArgumentParser):
@@ -110,12 +110,6 @@ def printing(
         return 1 if failed(result) else 0
 
     return handle
-
-
-def in_words(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    return str(error) or type(error).__name__
 
 
 def _complain(message: str, error: BaseException) -> None:

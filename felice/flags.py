@@ -48,3 +48,7 @@ def _flag(schema: dict[str, Any]) -> dict[str, Any]:
 def value(text: str) -> Any:
     """Read a flag's value as a config file would, so that `1e6` and `1_000` work in both."""
     return parse_yaml(text, "the value")
+
+
+def whole_number(text: str) -> int:
+    return TypeAdapter(int).validate_python(value(text))

@@ -10,7 +10,7 @@ from PIL import ImageOps
 
 from felice.configs.loader import StrPath
 from felice.detection.detector import Image
-from felice.storage import replacing
+from felice.storage import check_writable, replacing
 
 MAX_PIXELS = 64_000_000
 MOVIE_SUFFIXES = (".mp4", ".gif", ".webp")
@@ -42,8 +42,7 @@ def write_picture(path: StrPath, image: Image) -> None:
 def check_movie_path(path: StrPath) -> None:
     if Path(path).suffix.lower() not in MOVIE_SUFFIXES:
         raise ValueError(f"a movie's name must end in {', '.join(MOVIE_SUFFIXES)}; got {path}")
-    if not Path(path).parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
+    check_writable(Path(path))
 
 
 def write_movie(path: StrPath, frames: Iterable[Image], frames_per_second: float) -> None:

@@ -2,8 +2,9 @@
 
 import json
 import os
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +13,55 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+SCRATCH = ".partial-"
+
 Arrays = Mapping[str, NDArray[Any]]
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path, with the same suffix, that becomes `path` if the block succeeds."""
-    scratch = path.with_name(f".partial-{path.name}")
+    scratch = path.with_name(SCRATCH + path.name)
     try:
-        yield scratch
-        with scratch.open("r+b") as written:
-            os.fsync(written.fileno())
-        scratch.replace(path)
+        with naming(path):
+            yield scratch
+            with scratch.open("r+b") as written:
+                os.fsync(written.fileno())
+            _rename(scratch, path)
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Make the system's errors name `path` if they name its scratch copy or, as on a full disk, nothing."""
+    try:
+        yield
+    except OSError as error:
+        if error.strerror and (not error.filename or Path(error.filename).name == SCRATCH + path.name):
+            error.filename = str(path)
+        raise
+
+
+def _rename(scratch: Path, path: Path) -> None:
+    # Windows refuses for as long as a reader, such as a virus scanner, holds the old file.
+    for _ in range(20):
+        with suppress(PermissionError):
+            scratch.replace(path)
+            return
+        time.sleep(0.05)
+    scratch.replace(path)
+
+
+def check_writable(path: Path) -> None:
+    """Refuse, before any work is done, a file that cannot be written."""
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
+    scratch = path.with_name(SCRATCH + path.name)
+    with naming(path):
+        scratch.touch()
+        scratch.unlink()
 
 
 def write_text(path: Path, text: str) -> None:

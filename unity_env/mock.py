@@ -9,8 +9,7 @@ from PIL import Image
 from felice.bridge.arguments import CAMERAS, check_choice, check_running, checked_gaze, checked_seed
 from felice.bridge.scene import Box, Camera, Description, Outcome, Pose, View
 from felice.unity_env.config import SceneConfig
-from felice.unity_env.raycast import Floats
-from felice.unity_env.room import ROOM, frame, named
+from felice.unity_env.room import ROOM, Floats, frame, named
 from felice.unity_env.rules import TILTS, Placement, Trial, headings
 from felice.unity_env.stage import Stage
 

@@ -9,7 +9,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+from felice.unity_env.room import Floats
+
 Ints = NDArray[np.int32]
 Real = np.float32
 Vector = tuple[Real, Real, Real]

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from felice.bridge.scene import Box
 from felice.unity_env import raycast
-from felice.unity_env.raycast import DEPTH, PART, Floats, Window
-from felice.unity_env.room import ROOM, frame, named
+from felice.unity_env.raycast import DEPTH, PART, Window
+from felice.unity_env.room import ROOM, Floats, frame, named
 
 THINGS = [*ROOM.objects, *ROOM.distractors, *ROOM.fixtures]
 NAMES: list[str] = [thing.name for thing in THINGS]

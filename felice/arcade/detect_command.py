@@ -8,7 +8,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from felice.cli import BAD_INPUT, Handler, in_words
+from felice.cli import Handler
+from felice.errors import BAD_INPUT, in_words
 
 DRAWING_SCALE = 4
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from felice.cli import Handler
+from felice.flags import whole_number
 
 
 def discover(parser: ArgumentParser) -> Handler:
@@ -12,8 +13,12 @@ def discover(parser: ArgumentParser) -> Handler:
     parser.add_argument(
         "--out", metavar="DIR", help="a new folder for the sprite set (default: GAME-sprites)"
     )
-    parser.add_argument("--seed", type=int, metavar="N", help="for the emulator and the actions (default: 0)")
-    parser.add_argument("--samples", type=int, metavar="N", help="screens to look at (default: 15000)")
+    parser.add_argument(
+        "--seed", type=whole_number, metavar="N", help="for the emulator and the actions (default: 0)"
+    )
+    parser.add_argument(
+        "--samples", type=whole_number, metavar="N", help="screens to look at (default: 15000)"
+    )
     parser.add_argument("--run", metavar="RUN", help="a trained agent to play the game (default: chance)")
     return _discover
 

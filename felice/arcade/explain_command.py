@@ -6,6 +6,7 @@ from typing import Any
 
 import felice
 from felice.cli import Handler, printing
+from felice.flags import whole_number
 
 
 def explain(parser: ArgumentParser) -> Handler:
@@ -13,9 +14,9 @@ def explain(parser: ArgumentParser) -> Handler:
     add("run", metavar="RUN|GAME", help="a run folder, or a game for the agent that Felice ships")
     add("--against", metavar="RUN|GAME", help="a second agent, to compare on the same states")
     add("--actions", metavar="FILE", help="a recording to follow: an action's name or number for each step")
-    add("--start", type=int, metavar="N", help="the first step to explain (default: 0)")
-    add("--steps", type=int, metavar="N", help="the most steps to explain (default: 1000)")
-    add("--seed", type=int, metavar="N", help="chooses the game that is played (default: 0)")
+    add("--start", type=whole_number, metavar="N", help="the first step to explain (default: 0)")
+    add("--steps", type=whole_number, metavar="N", help="the most steps to explain (default: 1000)")
+    add("--seed", type=whole_number, metavar="N", help="chooses the game that is played (default: 0)")
     add("--out", metavar="DIR", help="where the files go (default: RUN/explanation, or GAME-explanation)")
     return printing(parser, lambda **arguments: felice.atari_explain(**arguments), _describe)
 

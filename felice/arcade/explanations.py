@@ -97,7 +97,7 @@ def atari_explain(
 
 
 class _Study:
-    """Counts agreements, and keeps the page's steps and the picture of the choice that one object swayed most."""
+    """Keeps the page's steps, a count of agreements, and a picture of the most telling choice."""
 
     picture: Image
 
@@ -131,7 +131,7 @@ def _write_page(path: Path, runs: Sequence[StrPath], agents: Sequence[AtariAgent
         path,
         PAGE,
         title=f"Decisions in {agents[0].config.game}",
-        facts={"Agent": " and ".join(names), "Steps": f"{study.states:,}", **agreement},
+        facts={"Agent": " and ".join(map(str, runs)), "Steps": f"{study.states:,}", **agreement},
         agents=[
             {"name": name, "unit": "The policy's logits" if agent.network.is_policy else "Action values"}
             for name, agent in zip(names, agents, strict=True)

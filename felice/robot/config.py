@@ -1,22 +1,16 @@
 """Every setting of a robot run."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import Field, field_validator
 from pydantic.dataclasses import dataclass
 
-from felice.agent.config import AgentConfig
+from felice.agent.config import STRICT, AgentConfig
 from felice.scenes.config import ConnectionConfig
 
-OWN = "own"
-"""Stands in config.yaml for a scene or a detector that was handed over from Python."""
 
-
-@dataclass(
-    frozen=True,
-    kw_only=True,
-    config=ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False),
-)
+@dataclass(frozen=True, kw_only=True, config=STRICT)
 class RunConfig(AgentConfig, ConnectionConfig):
     trials: Annotated[int, Field(ge=1)] = 200
     """How many trials to learn from."""
@@ -26,6 +20,11 @@ class RunConfig(AgentConfig, ConnectionConfig):
     """What finds the objects. The oracle asks the scene where they are; `own` is a Detector from Python."""
     model: str | None = None
     """A model from `felice teach`, to use instead of teaching from the scene."""
+
+    @field_validator("model")
+    @classmethod
+    def _make_absolute(cls, path: str | None) -> str | None:
+        return None if path is None else str(Path(path).absolute())
 
     def __post_init__(self) -> None:
         super().__post_init__()

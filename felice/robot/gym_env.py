@@ -1,7 +1,7 @@
 """`Felice-v0`: the robot's task as a Gymnasium environment."""
 
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from felice.agent.config import AgentConfig
+from felice.bridge.arguments import random_seed
 from felice.bridge.scene import Scene
 from felice.configs.loader import StrPath, load_config
 from felice.detection.detector import Detector, Image
@@ -40,6 +42,12 @@ class FeliceEnv(gymnasium.Env[Any, np.int64]):
     ) -> None:
         if render_mode not in (None, "rgb_array"):
             raise ValueError(f"render_mode must be 'rgb_array' or None, got {render_mode!r}")
+        for name in settings.keys() & {"trials", *(field.name for field in fields(AgentConfig))} - {
+            "miss_rate"
+        }:
+            raise ValueError(
+                f"{name!r} is a setting of Felice's own learner, which the environment does not use"
+            )
         self.render_mode, self._camera = render_mode, camera
         checked = load_config(RunConfig, "robot", preset, config, settings | as_settings(scene, detector))
         if scene is None and checked.scene == "mock":
@@ -58,7 +66,7 @@ class FeliceEnv(gymnasium.Env[Any, np.int64]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        self._task.reset(int(self.np_random.integers(2**31)))
+        self._task.reset(random_seed(self.np_random))
         return self._observation(), {"action_mask": self.action_masks().astype(np.int8)}
 
     def step(self, action: np.int64) -> tuple[Any, float, bool, bool, dict[str, Any]]:

@@ -1,7 +1,7 @@
 """Plays a learned policy greedily: after learning, and for `felice play`."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,10 @@ from felice.robot.config import RunConfig
 from felice.robot.learner import stored_policy
 from felice.robot.world import MODEL_FILE, World, as_settings, open_world
 from felice.runs.folder import RunFolder
-from felice.scenes.config import ConnectionConfig
 
 GREEDY_TRIALS = 5
+APPEARANCE = ("scene", "layout", "objects", "look", "player_flags")
+"""The settings that change what she sees of the objects."""
 
 
 def play(
@@ -39,15 +40,13 @@ def play(
     """
     folder = RunFolder(run, "run")
     learned = folder.config(RunConfig)
-    changes: dict[str, Any] = {"model": None} if "vision" in settings else {}
-    changes |= {**settings, **as_settings(scene, detector), "trials": trials}
-    config = build_config(RunConfig, asdict(learned) | changes)
+    changes = {**settings, **as_settings(scene, detector), "trials": trials}
+    config = build_config(RunConfig, asdict(learned) | {"model": None} | changes)
     if movie is not None:
         check_movie_path(movie)
     arrays, facts = folder.checkpoint()
-    looks = [field.name for field in fields(ConnectionConfig)] + ["model"]
-    same = scene is None and all(getattr(config, name) == getattr(learned, name) for name in looks)
-    stored = folder.path / MODEL_FILE if same else None
+    same = scene is None and all(getattr(config, name) == getattr(learned, name) for name in APPEARANCE)
+    stored = folder.path / MODEL_FILE if same and config.model is None else None
     with open_world(config, scene, detector, stored_model=stored) as world:
         policy = stored_policy(config, world.task.rules, arrays, facts)
         return play_greedily(world, policy, config, config.trials, movie)

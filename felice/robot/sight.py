@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from felice.agent.eye import Sight, camera_sight
-from felice.bridge.scene import Box, Scene
+from felice.bridge.scene import Scene
 from felice.console import notice
 from felice.detection.detector import Detector
-from felice.robot.config import OWN, RunConfig
+from felice.detection.scoring import inside
+from felice.robot.config import RunConfig
+from felice.scenes.config import OWN
 
 
 def make_detector(config: RunConfig, scene: Scene, stored: Path | None = None) -> Detector | None:
@@ -55,12 +57,12 @@ class JudgedSight:
 
     def __call__(self, names: Sequence[str]) -> dict[str, tuple[float, float]]:
         found, boxes = self._sight(names), self._scene.truth()
-        self.correct = None if boxes is None else all(_inside(found.get(n), boxes.get(n)) for n in names)
+        self.correct = (
+            None
+            if boxes is None
+            else all(
+                name in found and name in boxes and inside((*found[name], 0, 0), boxes[name])
+                for name in names
+            )
+        )
         return found
-
-
-def _inside(pixel: tuple[float, float] | None, box: Box | None) -> bool:
-    if pixel is None or box is None:
-        return False
-    x, y, width, height = box
-    return x <= pixel[0] <= x + width and y <= pixel[1] <= y + height

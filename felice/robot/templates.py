@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from felice.bridge.scene import Pose, Scene, SceneError
+from felice.bridge.scene import Scene, SceneError
 from felice.detection.detector import Detections, Image
 from felice.detection.templates import TemplateMatcher
+from felice.vision.views import teaching_views
 
 VIEWS_PER_PLACE = 6
 SHRINK = 4
@@ -21,10 +22,7 @@ class CoarseMatcher:
     def __init__(self, scene: Scene, seed: int) -> None:
         description, rng = scene.describe(), np.random.default_rng(seed)
         self.labels = tuple(description.objects)
-        poses = [
-            Pose(p, int(n)) for p in description.places for n in rng.integers(2**31, size=VIEWS_PER_PLACE)
-        ]
-        templates = {name: _templates(scene, name, poses) for name in self.labels}
+        templates = {name: _templates(scene, name, rng) for name in self.labels}
         self._matcher = TemplateMatcher(templates, "difference", threshold=THRESHOLD)
 
     def detect(self, image: Image, labels: Sequence[str] | None = None) -> Detections:
@@ -32,15 +30,15 @@ class CoarseMatcher:
         return Detections(found.boxes * SHRINK, found.labels, found.scores)
 
 
-def _templates(scene: Scene, name: str, poses: Sequence[Pose]) -> list[Image]:
+def _templates(scene: Scene, name: str, rng: np.random.Generator) -> list[Image]:
     templates = []
-    for view in (scene.show(name, pose) for pose in poses):
+    for view in teaching_views(scene, name, VIEWS_PER_PLACE, rng):
         x, y, width, height = cv2.boundingRect(view.mask.astype(np.uint8))
         if min(width, height) >= 2 * SHRINK:
             patch = _shrunk(view.image[y : y + height, x : x + width])
             templates.append(np.dstack([patch, np.full(patch.shape[:2], 255, np.uint8)]))
     if not templates:
-        raise SceneError(f"no teaching view shows the {name}; `felice check` tests the scene")
+        raise SceneError(f"the {name} is under {2 * SHRINK} pixels across in every teaching view")
     return templates
 
 

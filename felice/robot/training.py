@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from felice import clock
+from felice.bridge.arguments import MAX_SEED
 from felice.bridge.scene import Scene
 from felice.configs.loader import StrPath, build_config, load_config
 from felice.detection.detector import Detector
@@ -52,7 +53,7 @@ def complete(
     began = clock.began()
     config = build_config(RunConfig, asdict(folder.config(RunConfig)) | as_settings(scene, detector))
     with open_world(config, scene, detector, folder.path, folder.path / MODEL_FILE) as world:
-        if config.vision == "attention":
+        if config.vision == "attention" and not (folder.path / SEARCH_FILE).exists():
             _keep_attention(folder, world, config.seed)
         learner = RobotLearner(config, world, began)
         learn(folder, learner, ("trial", "actions", "reward"), CHECKPOINT_SECONDS)
@@ -83,7 +84,7 @@ def _keep_attention(folder: RunFolder, world: World, seed: int) -> None:
 
     assert isinstance(world.detector, AttentionModel)
     save_model(world.detector, folder.path / MODEL_FILE)
-    world.task.reset(seed % 2**31)
+    world.task.reset(seed % (MAX_SEED + 1))
     image, names = world.scene.see(), world.task.rules.objects
     found = world.detector.detect(image, names)
     target = world.detector.labels[found.labels[0]] if len(found) else names[0]

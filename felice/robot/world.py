@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from felice.agent.task import Task
-from felice.bridge.calls import RemoteScene, answer
+from felice.bridge.calls import guarded
 from felice.bridge.scene import Scene
 from felice.detection.detector import Detector
-from felice.robot.config import OWN, RunConfig
+from felice.robot.config import RunConfig
 from felice.robot.sight import JudgedSight, make_detector, make_sight
+from felice.scenes.config import OWN
 from felice.scenes.connect import open_scene
 
 MODEL_FILE = "model.safetensors"
@@ -44,9 +44,7 @@ def open_world(
     own = None if isinstance(scene, str | Path) else scene
     if own is None and config.scene == OWN:
         raise ValueError("this run uses a scene of your own; hand it over from Python, or give --scene")
-    # A scene of the user's own gets the same checks of the contract as one across the bridge.
-    checked = None if own is None else RemoteScene(partial(answer, own))
-    with open_scene(config, log_folder) if checked is None else nullcontext(checked) as opened:
+    with open_scene(config, log_folder) if own is None else nullcontext(guarded(own)) as opened:
         if detector is None:
             detector = make_detector(config, opened, stored_model)
         yield World(config, opened, detector)

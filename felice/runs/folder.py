@@ -12,12 +12,14 @@ from typing import Any
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
-from felice.cli import BAD_INPUT
-from felice.configs.loader import Config, StrPath, build_config, read_settings, write_settings
-from felice.storage import Arrays, load_arrays, save_arrays, write_text
+from felice.configs.loader import Config, StrPath, build_config, read_settings, settings_text
+from felice.errors import BAD_INPUT
+from felice.storage import SCRATCH, Arrays, load_arrays, save_arrays, write_text
 
 FORMAT = 1
 _LOCK = ".lock"
+_UNSETTLED = ".unsettled"
+"""Marks a folder that is being filled or emptied, so that what a kill leaves there is known to be ours."""
 
 
 class RunFolder:
@@ -52,20 +54,30 @@ class RunFolder:
         _refuse_used(path)
         try:
             with _lock(path):
-                _refuse_used(path)
-                write_settings(config, path / "config.yaml")
-                write_text(path / "run.json", json.dumps({"format": FORMAT, "command": command}))
-                folder = cls(path)
-                try:
-                    with folder._advising():
-                        yield folder
-                except BAD_INPUT:
-                    if not folder.checkpoint_path.exists():
-                        _empty(path)
-                    raise
+                folder = cls._start(path, command, config)
+                with folder._emptied_if_refused(), folder._advising():
+                    yield folder
         finally:
             if out is None and not cls.exists(path):
                 shutil.rmtree(path)
+
+    @classmethod
+    def _start(cls, path: Path, command: str, config: Any) -> "RunFolder":
+        _refuse_used(path)
+        (path / _UNSETTLED).touch()
+        write_text(path / "config.yaml", settings_text(config))
+        write_text(path / "run.json", json.dumps({"format": FORMAT, "command": command}))
+        (path / _UNSETTLED).unlink()
+        return cls(path)
+
+    @contextmanager
+    def _emptied_if_refused(self) -> Iterator[None]:
+        try:
+            yield
+        except BAD_INPUT:
+            if not self.checkpoint_path.exists():
+                _empty(self.path)
+            raise
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -91,7 +103,10 @@ class RunFolder:
     def metrics(self) -> list[dict[str, Any]]:
         """Return every whole row; a run that was killed may have left half a line."""
         lines = self.metrics_path.read_bytes().split(b"\n")[:-1] if self.metrics_path.exists() else []
-        return [json.loads(line) for line in lines]
+        try:
+            return [json.loads(line) for line in lines]
+        except ValueError:
+            raise ValueError(f"{self.metrics_path} is damaged: a line of it is not JSON") from None
 
     def save_checkpoint(self, arrays: Arrays, facts: Mapping[str, Any]) -> None:
         save_arrays(self.checkpoint_path, "checkpoint", FORMAT, arrays, facts)
@@ -131,7 +146,8 @@ class RunFolder:
 def _refuse_used(path: Path) -> None:
     if RunFolder.exists(path):
         raise FileExistsError(f"{path} already holds a run; choose another --out, or use `felice resume`")
-    if any(entry.name != _LOCK for entry in path.iterdir()):
+    names = {entry.name.removeprefix(SCRATCH) for entry in path.iterdir()}
+    if names - ({_LOCK, _UNSETTLED, "config.yaml", "run.json"} if _UNSETTLED in names else {_LOCK}):
         raise FileExistsError(f"{path} is not empty; give --out a new or empty folder")
 
 
@@ -149,7 +165,10 @@ def _lock(path: Path) -> Iterator[None]:
 
 
 def _empty(path: Path) -> None:
-    for entry in path.iterdir():
+    """At any moment the folder is either a run that can be resumed or free for a new one."""
+    (path / _UNSETTLED).touch()
+    last = ("run.json", "config.yaml", _UNSETTLED)
+    for entry in [*(entry for entry in path.iterdir() if entry.name not in last), *map(path.joinpath, last)]:
         if entry.is_dir():
             shutil.rmtree(entry)
         elif entry.name != _LOCK:

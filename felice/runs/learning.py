@@ -1,6 +1,7 @@
 """Drives any learner: shows its progress, logs its results and keeps its checkpoint."""
 
 import json
+import os
 import time
 from collections.abc import Generator, Mapping
 from contextlib import closing
@@ -10,7 +11,7 @@ from tensorboard.summary import Writer
 
 from felice.console import progress_bar
 from felice.runs.folder import RunFolder
-from felice.storage import Arrays
+from felice.storage import Arrays, naming
 
 
 class Learner(Protocol):
@@ -40,21 +41,26 @@ def learn(folder: RunFolder, learner: Learner, shown: tuple[str, ...], checkpoin
         size = facts["metrics_bytes"]
 
     def save() -> None:
+        os.fsync(log.fileno())
         arrays, facts = learner.state()
         folder.save_checkpoint(arrays, {**facts, "metrics_bytes": size})
 
     with (
-        folder.metrics_path.open("ab", buffering=0) as log,
+        naming(folder.metrics_path),
+        folder.metrics_path.open("ab") as log,
         closing(Writer(str(folder.path / "tensorboard"))) as board,
         progress_bar("Learning") as show,
         closing(learner.learn()) as rows,
     ):
         # Rows newer than the checkpoint describe learning that is about to be done again.
         size = log.truncate(min(size, log.tell()))
-        saved = time.monotonic()
+        saved, logged = time.monotonic(), True
         try:
             for row in rows:
+                logged = False
                 size += log.write(json.dumps(row).encode() + b"\n")
+                log.flush()
+                logged = True
                 (_, step), *scalars = row.items()
                 for name, value in scalars:
                     board.add_scalar(name, value, step)
@@ -63,5 +69,6 @@ def learn(folder: RunFolder, learner: Learner, shown: tuple[str, ...], checkpoin
                     save()
                     saved = time.monotonic()
         finally:
-            if size or learner.progress:
+            # A state that is ahead of the log would lose its row for good.
+            if logged and (size or learner.progress):
                 save()

@@ -3,12 +3,11 @@
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from felice.bridge.calls import Image, RemoteScene, answer
+from felice.bridge.calls import Image, guarded
 from felice.bridge.scene import Scene, SceneError
 from felice.configs.loader import StrPath, build_config
 from felice.pictures import write_picture
@@ -39,17 +38,18 @@ def check(scene: Scene | StrPath = "mock", out: StrPath | None = None, **setting
     else:
         opening = nullcontext(scene)
     folder.mkdir(parents=True, exist_ok=True)
-
-    def save(title: str, image: Image) -> None:
-        write_picture(folder / f"{title}.png", image)
-
+    frames: dict[str, Image] = {}
     try:
         with opening as opened:
-            checked = opened if isinstance(opened, RemoteScene) else RemoteScene(partial(answer, opened))
+            checked = guarded(opened)
             points = [_point(CONNECTS, "pass")]
-            points += [_attempt(checked, *entry) for entry in Contract(checked, save).points.items()]
+            points += [
+                _attempt(checked, *entry) for entry in Contract(checked, frames.__setitem__).points.items()
+            ]
     except SceneError as error:
         points = [_failed(CONNECTS, error)]
+    for title, image in frames.items():
+        write_picture(folder / f"{title}.png", image)
     return {"passed": all(p["verdict"] != "fail" for p in points), "frames": str(folder), "points": points}
 
 

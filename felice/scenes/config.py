@@ -1,19 +1,20 @@
 """The settings that say where a scene is and how long to wait for it."""
 
 import shlex
+from pathlib import Path
 from typing import Annotated
 
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import Field, field_validator
 from pydantic.dataclasses import dataclass
 
+from felice.agent.config import STRICT
 from felice.unity_env.config import SceneConfig
 
+OWN = "own"
+"""Stands in config.yaml for a scene or a detector that was handed over from Python."""
 
-@dataclass(
-    frozen=True,
-    kw_only=True,
-    config=ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False),
-)
+
+@dataclass(frozen=True, kw_only=True, config=STRICT)
 class ConnectionConfig(SceneConfig):
     """A scene's settings and its address."""
 
@@ -28,9 +29,25 @@ class ConnectionConfig(SceneConfig):
     player_flags: str = ""
     """More arguments for a Unity build, as in --player-flags=-force-vulkan."""
 
+    @field_validator("scene")
+    @classmethod
+    def _make_a_builds_path_absolute(cls, scene: str) -> str:
+        is_build = "://" not in scene and scene not in ("mock", "inprocess", "editor", OWN)
+        return str(Path(scene).expanduser().absolute()) if is_build else scene
+
     @field_validator("player_flags")
     @classmethod
     def _keep_graphics(cls, flags: str) -> str:
-        if "-nographics" in shlex.split(flags.lower()):
+        if "-nographics" in split_flags(flags.lower()):
             raise ValueError("-nographics blanks the cameras; use a virtual display (xvfb-run) instead")
         return flags
+
+
+def split_flags(flags: str) -> list[str]:
+    """Split as a shell would, but keep the backslashes of Windows' paths."""
+    words = shlex.shlex(flags, posix=True)
+    words.whitespace_split, words.escape, words.commenters = True, "", ""
+    try:
+        return list(words)
+    except ValueError:
+        raise ValueError(f"setting 'player_flags' has a quote that is not closed: {flags}") from None

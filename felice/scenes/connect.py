@@ -1,7 +1,6 @@
 """Opens the scene that an address names."""
 
 import dataclasses
-import shlex
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -11,7 +10,7 @@ from felice.bridge import zmq_client
 from felice.bridge.scene import Scene
 from felice.configs.loader import StrPath, build_config
 from felice.console import notice
-from felice.scenes.config import ConnectionConfig
+from felice.scenes.config import ConnectionConfig, split_flags
 from felice.unity_env.config import SceneConfig
 
 
@@ -45,6 +44,6 @@ def open_scene(config: ConnectionConfig, log_folder: Path | None = None) -> Abst
     if config.scene == "editor":
         notice(f"Press Play in the Unity editor; listening on port {target}.")
     else:
-        target = [str(find_build(Path(config.scene).expanduser())), *shlex.split(config.player_flags)]
+        target = [str(find_build(Path(config.scene))), *split_flags(config.player_flags)]
     settings["values"] = config.rewards
     return open_unity(target, settings, config.deadline, config.start_deadline, log_folder)

@@ -9,9 +9,11 @@ from threadpoolctl import threadpool_limits
 
 from felice.bridge.child import TICK, Child, die_with_parent
 from felice.cli import main as felice_main
+from felice.errors import in_words
 from felice.runs.folder import RunFolder
 
 ATTEMPTS = 2
+_CANCELLED = "cancelled"
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
@@ -20,20 +22,31 @@ def finish_run(path: str, directory: str, cores: int, cancelled: Event | None = 
     run = Path(directory, path)
     if not RunFolder.exists(run):
         return f"a worker cannot see {run}; the cluster must share that folder"
-    log, cancelled = run / "sweep.log", cancelled or Event()
-    for _ in range(ATTEMPTS):
-        child = Child([sys.executable, "-P", "-m", __name__, path, directory, str(cores)], log)
-        try:
-            while (ending := child.ending(TICK)) is None:
-                if cancelled.is_set():
-                    return "cancelled"
-        finally:
-            child.stop()
-        if RunFolder(run).finished:
-            return None
-    complaints = [
-        line for line in log.read_text("utf-8", "replace").splitlines() if line.startswith("felice: ")
-    ]
+    try:
+        problem = None
+        for _ in range(ATTEMPTS):
+            command = [sys.executable, "-P", "-m", __name__, path, directory, str(cores)]
+            if (problem := _attempt(run, command, cancelled or Event())) in (None, _CANCELLED):
+                break
+        return problem
+    except OSError as error:
+        return in_words(error)
+
+
+def _attempt(run: Path, command: list[str], cancelled: Event) -> str | None:
+    log = run / "sweep.log"
+    earlier_bytes = log.stat().st_size if log.exists() else 0
+    child = Child(command, log)
+    try:
+        while (ending := child.ending(TICK)) is None:
+            if cancelled.is_set():
+                return _CANCELLED
+    finally:
+        child.stop()
+    if RunFolder(run).finished:
+        return None
+    lines = log.read_bytes()[earlier_bytes:].decode(errors="replace").splitlines()
+    complaints = [line for line in lines if line.startswith("felice: ")]
     return complaints[-1].removeprefix("felice: ") if complaints else f"it {ending}"
 
 

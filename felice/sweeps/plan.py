@@ -45,8 +45,9 @@ def planned_runs(sweep: Sweep) -> dict[str, Any]:
         settings = sweep.settings | varied
         preset = settings.pop("preset", None)
         config = load_config(stack.config_class(), stack.family, preset, overrides=settings)
-        # Checked values name the folder, so that `ms_pacman` and `MsPacman` are the same run.
-        name = ",".join(f"{key}={_safe(getattr(config, key, preset))}" for key in sorted(varied))
+        name = ",".join(
+            f"{key}={_named(varied[key], getattr(config, key, preset))}" for key in sorted(varied)
+        )
         if name.lower() in taken:
             raise ValueError(f"the grid holds {name} twice")
         taken.add(name.lower())
@@ -67,5 +68,6 @@ def make_folders(sweep: Sweep, out: Path) -> list[RunFolder]:
     return [RunFolder(out / name) for name in runs]
 
 
-def _safe(value: Any) -> str:
-    return re.sub(r"[^\w.+-]+", "_", str(value)).strip("_")
+def _named(typed: Any, checked: Any) -> str:
+    """Checked values name a folder, so that `ms_pacman` and `MsPacman` are one run. Paths stay as typed."""
+    return re.sub(r"[^\w.+-]+", "_", str(typed if Path(str(checked)).is_absolute() else checked)).strip("_")

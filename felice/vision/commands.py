@@ -2,10 +2,14 @@
 
 import json
 from argparse import ArgumentParser
+from glob import glob
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import felice
-from felice.cli import BAD_INPUT, Handler, in_words
+from felice.cli import Handler
+from felice.errors import BAD_INPUT, in_words
+from felice.flags import whole_number
 
 if TYPE_CHECKING:
     from felice.attention.model import Saccade
@@ -18,7 +22,7 @@ def teach(parser: ArgumentParser) -> Handler:
         help="holds a folder for each object: cut-outs with alpha, or photographs on a plain backdrop",
     )
     parser.add_argument("--out", metavar="MODEL", required=True, help="the file to write the model to")
-    parser.add_argument("--seed", type=int, metavar="N", help="for the practice scenes (default: 0)")
+    parser.add_argument("--seed", type=whole_number, metavar="N", help="for the practice scenes (default: 0)")
 
     def handle(views: str, out: str, seed: int = 0) -> None:
         model = felice.teach(views, out, seed=seed)
@@ -45,6 +49,8 @@ def locate(parser: ArgumentParser) -> Handler:
 def _locate_each(
     model: str, images: list[str], target: str | None = None, as_json: bool = False, **options: Any
 ) -> None:
+    # Windows' shells leave patterns to the program.
+    images = [name for image in images for name in _expanded(image)]
     if "movie" in options and len(images) > 1:
         raise ValueError(f"--movie shows one search, so give one image, not {len(images)}")
     loaded, problems = felice.load_model(model), []
@@ -58,6 +64,10 @@ def _locate_each(
             print(_as_json(image, found) if as_json else _as_text(image, target, found), flush=True)
     if problems:
         raise ValueError("\n".join(dict.fromkeys(problems)))
+
+
+def _expanded(pattern: str) -> list[str]:
+    return [pattern] if Path(pattern).exists() else sorted(glob(pattern)) or [pattern]  # noqa: PTH207
 
 
 def _as_json(image: str, found: list["Saccade"]) -> str:

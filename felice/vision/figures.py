@@ -52,8 +52,8 @@ def search_frames(model: AttentionModel, image: Image, target: str) -> Iterator[
 
 def _activity(model: AttentionModel, image: Image, target: str) -> tuple[Search, list[Floats]]:
     """Return the search, and each area's rates as [time, rows, columns]: at each place, the highest."""
-    search = model.search(image, target, record=_TITLES)
-    return search, [rates.max(axis=3) if rates.ndim == 4 else rates for rates in search.rates.values()]
+    search = model.search(image, target, record=_TITLES, pooled=True)
+    return search, list(search.rates.values())
 
 
 def _draw(image: Image, target: str, search: Search, maps: list[Floats]) -> Figure:

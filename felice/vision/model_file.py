@@ -5,15 +5,14 @@ from pathlib import Path
 from felice.attention.drive import Stage, Weights
 from felice.attention.model import AttentionModel
 from felice.configs.loader import StrPath
-from felice.storage import load_arrays, save_arrays
+from felice.storage import check_writable, load_arrays, save_arrays
 
 KIND, FORMAT = "attention model", 1
 
 
 def check_model_path(path: StrPath) -> None:
     """Refuse, before any teaching, a path that cannot take a model or that holds something else."""
-    if not Path(path).parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
+    check_writable(Path(path))
     if Path(path).exists():
         try:
             load_model(path)

@@ -5,10 +5,13 @@ import numpy as np
 
 from felice.attention.learning import Course, learn
 from felice.attention.model import AttentionModel
-from felice.bridge.scene import Pose, Scene, SceneError
+from felice.bridge.scene import BOX, Pose, Scene, View
 from felice.detection.detector import Image
+from felice.vision.views import teaching_views
 
 VIEWS_PER_PLACE = 32
+KEPT_SIDE = 1024
+"""Larger views are shrunk as they arrive, since all are held in memory."""
 # One known room is far easier than any photograph, and the robot searches a thousand times.
 COURSE = Course(object_pixels=42, widths=(16, 24, 32, 40), rounds=(16, 7), with_scenery=True)
 # At the very end of the range searched, a small object is lost beside a close neighbour.
@@ -18,17 +21,21 @@ SIZE_MARGINS = (0.85, 1.05)
 def teach_from_scene(scene: Scene, seed: int) -> AttentionModel:
     """Return a model that knows the scene's objects, at the sizes that they have from each place."""
     description, rng = scene.describe(), np.random.default_rng(seed)
-    views: dict[str, list[Image]] = {}
-    for name in description.objects:
-        poses = [Pose(place, int(rng.integers(2**31))) for place in [*description.places] * VIEWS_PER_PLACE]
-        shown = (scene.show(name, pose) for pose in poses)
-        views[name] = [
-            np.dstack([view.image, view.mask * np.uint8(255)]) for view in shown if view.mask.any()
-        ]
-        if not views[name]:
-            raise SceneError(f"the scene's teaching views of {name!r} all have empty masks")
-    sides = [max(cv2.boundingRect(view[..., 3])[2:]) for group in views.values() for view in group]
-    smallest, largest = (np.quantile(sides, [0.02, 0.98]) * SIZE_MARGINS / description.width).tolist()
+    views = {
+        name: [_with_alpha(view) for view in teaching_views(scene, name, VIEWS_PER_PLACE, rng)]
+        for name in description.objects
+    }
+    sides = [
+        max(cv2.boundingRect(view[..., 3])[2:]) / view.shape[1] for group in views.values() for view in group
+    ]
+    smallest, largest = (np.quantile(sides, [0.02, 0.98]) * SIZE_MARGINS).tolist()
     # One more view each round, so that a scene that dies during practice is reported at once.
-    model = learn(views, COURSE, seed, lambda _: scene.show(name, poses[0]))
+    model = learn(views, COURSE, seed, lambda _: scene.show(description.objects[0], Pose(BOX, 0)))
     return model.with_sizes(smallest, largest)
+
+
+def _with_alpha(view: View) -> Image:
+    picture, zoom = np.dstack([view.image, view.mask * np.uint8(255)]), KEPT_SIDE / max(view.mask.shape)
+    if zoom >= 1:
+        return picture
+    return np.asarray(cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA), np.uint8)

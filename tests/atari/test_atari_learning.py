@@ -14,7 +14,14 @@ from felice.atari.networks import Outputs
 from felice.atari.optimiser import Optimiser
 from felice.atari.q_learning import q_targets
 from felice.atari.replay import Batch
-from felice.atari.rollouts import ActorCriticWorker, Rollout, actor_critic_loss, clipped_gains, lambda_returns
+from felice.atari.rollouts import (
+    ActorCriticWorker,
+    QLambdaWorker,
+    Rollout,
+    actor_critic_loss,
+    clipped_gains,
+    lambda_returns,
+)
 from felice.atari.trainer import Trainer
 from felice.atari.worker import scale_rewards
 from tests.atari.toy import CueGame, EndlessGame, LocalConsoles, ToyAgent, blank
@@ -41,17 +48,41 @@ def test_each_agent_finds_the_optimum(algo, kind):
         "return_steps": 1,
         "rollout_steps": 2,
         "minibatches": 1,
+        "epochs": 2,
         "learning_rate": 2e-3,
         "eval_epsilon": 1e-9,
     }
     steps = {"a3c": 1600, "ppo": 2000}.get(algo, 500)
-    agent = ToyAgent(algo=algo, input=kind, steps=steps, games=20, exploration=0.5, **settings)
-    assert np.mean(evaluate(agent)) < 8
+    agents = (
+        ToyAgent(algo=algo, input=kind, steps=steps, games=20, exploration=0.5, seed=seed, **settings)
+        for seed in range(3)
+    )
+    # A network may start out right by luck, which would prove nothing.
+    agent = next(agent for agent in agents if np.mean(evaluate(agent)) < 8)
 
     train(agent)
 
     # A policy is sampled, so it may slip now and then.
     assert np.mean(evaluate(agent)) >= (9 if agent.network.is_policy else 10)
+
+
+def test_qlambda_learns_from_one_rollout_while_the_next_is_played():
+    events = []
+
+    class Noting(LocalConsoles):
+        def run(self, commands):
+            events.append("send")
+            return ((events.append("reply"), reply)[1] for reply in super().run(commands))
+
+    agent = ToyAgent(algo="qlambda", input="objects", rollout_steps=2, minibatches=2, mirrors="both")
+    arcade = Arcade(Noting([CueGame(np.random.default_rng(0), True)]), agent.eye)
+    agent.network.register_forward_hook(lambda _, given, __: events.append(len(given[0])))
+    losses = QLambdaWorker(agent.config, agent.network, arcade, np.random.default_rng(0)).losses()
+
+    next(losses), events.clear(), next(losses)
+
+    # Two steps and their three mirror images make two minibatches of four.
+    assert events == ["reply", 1, "send", 4]
 
 
 @pytest.mark.parametrize("algo", ["ddqn", "a2c", "qlambda"])

@@ -61,6 +61,15 @@ def test_the_dense_network_adds_each_switchs_value_to_the_actions_that_press_it(
     assert network(states).preferences[0].tolist() == [1, 12, 103, 114]
 
 
+@pytest.mark.parametrize("architecture", ["nature", "dense"])
+def test_the_path_that_a_gpu_takes_compiles_to_one_graph(architecture):
+    network, states = network_and_states(architecture, "qlambda")
+
+    compiled = torch.compile(network, fullgraph=True, dynamic=True, backend="eager")
+
+    assert torch.equal(compiled(states.float()).preferences, network(states.float()).preferences)
+
+
 def test_compact_weights_take_a_byte_each_and_lose_under_half_a_step():
     weights = np.random.default_rng(0).normal(size=(500, 256)).astype(np.float32)
     weights[3], weights[4] = 0, 1000 * weights[4]

@@ -1,14 +1,17 @@
 import json
+import math
+import re
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 
 import numpy as np
 import psutil
 import pytest
 import zmq
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import felice
@@ -136,6 +139,58 @@ def test_wild_arguments_are_refused_and_never_fail_the_scene(call, data):
     reply = ask(server, 2, call[0], **{name: data.draw(VALUES) for name in call[1]})
 
     assert "result" in reply or reply["error"]["kind"] == "refused"
+
+
+SESSIONS = map(str, count(10**6))
+
+
+@pytest.fixture(scope="module")
+def server():
+    scene = mock_scene({})
+    return Server(lambda settings: scene, 1)
+
+
+def mangled(message, data):
+    """Overwrite, insert or drop a few bytes anywhere."""
+    start = data.draw(st.integers(0, len(message)))
+    end = start + data.draw(st.integers(0, 6))
+    patch = st.binary(max_size=6) | st.sampled_from(
+        [b"null", b"-", b"1e999", b"[]", b"{}", b'"', b"\\ud800", b"9" * 30]
+    )
+    return message[:start] + data.draw(patch) + message[end:]
+
+
+@settings(max_examples=500)
+@given(st.data())
+def test_a_mangled_request_is_answered_or_refused_in_words(server, data):
+    session = next(SESSIONS)
+    ask(server, 1, "open", session=session)
+    (message,) = request(2, "look", session=session, pan=10, tilt=-5)
+
+    reply = json.loads(server.reply([mangled(message, data)])[0])
+
+    assert "result" in reply or not re.match(r"\w+Error\(", reply["error"]["message"])
+
+
+@settings(max_examples=500)
+@given(st.sampled_from(["describe", "see", "grab", "truth"]), st.data())
+def test_a_mangled_reply_gives_a_sound_result_or_a_scene_error(server, victim, data):
+    session, reader = next(SESSIONS), zmq_client.ZmqLink(None, "the scene", 1, None)
+    ask(server, 0, "open", session=session)
+
+    def link(call, arguments):
+        reader._number += 1
+        header, *rest = server.reply(request(reader._number, call, session=session, **arguments))
+        frames = [b"", mangled(header, data) if call == victim else header, *rest]
+        if (reply := reader._read([zmq.Frame(frame) for frame in frames])) is None:
+            raise felice.SceneError("taken for the reply to another request")
+        return reply
+
+    with suppress(felice.SceneError):
+        scene = RemoteScene(link)
+        assert scene.see().shape == (308, 408, 3)
+        assert math.isfinite(scene.grab().reward)
+        assert all(len(box) == 4 for box in (scene.truth() or {}).values())
 
 
 def test_a_command_whose_reply_is_lost_is_sent_again_but_executed_once(monkeypatch):

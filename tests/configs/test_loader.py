@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from felice.configs.loader import build_config, load_config, read_settings, write_settings
+from felice.configs.loader import build_config, load_config, read_settings, settings_text
 from felice.robot.config import RunConfig
 
 
@@ -71,6 +71,6 @@ def test_an_unknown_preset_lists_the_known_ones():
 def test_a_saved_config_reads_back_equal(tmp_path_factory, alpha, model):
     config, file = RunConfig(alpha=alpha, model=model), tmp_path_factory.getbasetemp() / "saved.yaml"
 
-    write_settings(config, file)
+    file.write_text(settings_text(config), "utf-8")
 
     assert build_config(RunConfig, read_settings(file)) == config

@@ -12,6 +12,7 @@ import pytest
 from safetensors.numpy import load_file
 
 import felice
+from felice.arcade.scores import AGENTS
 from felice.cli import main
 from felice.runs.folder import RunFolder
 
@@ -66,6 +67,30 @@ def test_eval_repeats_the_final_evaluation_from_the_checkpoint(runs, capsys):
     assert result["confidence_interval"][0] <= result["mean_score"] <= result["confidence_interval"][1]
 
 
+@pytest.mark.parametrize(
+    ("game", "frames", "least"),
+    [
+        ("Ms. Pac-Man", 2000, 1500),
+        ("freeway", 2000, 6),
+        ("ALE/BankHeist-v5", 2000, 150),
+        ("Riverraid", 2000, 2000),
+        ("SpaceInvaders", 2000, 300),
+    ],
+)
+def test_a_shipped_agent_is_small_and_plays_well_from_the_start(game, frames, least, capsys):
+    code, result = command(capsys, "atari", "eval", game, "--games", 2, "--max-frames", frames, "--json")
+
+    assert (code, result["mean_score"] >= least) == (0, True)
+    assert sum(path.stat().st_size for path in (AGENTS / result["game"]).iterdir()) <= 2_000_000
+
+
+def test_a_shipped_agent_is_explained_into_the_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    assert felice.atari_explain("freeway", steps=1)["out"] == "Freeway-explanation"
+    assert (tmp_path / "Freeway-explanation/explanation.html").exists()
+
+
 def test_two_runs_are_compared_on_a_recording(runs, tmp_path, capsys):
     (tmp_path / "human.txt").write_text("NOOP\n" * 70 + "left 3, LEFT\nUP\n")
     flags = ("--against", runs[1], "--actions", tmp_path / "human.txt", "--start", 70, "--out", tmp_path)
@@ -95,7 +120,10 @@ def test_two_runs_are_compared_on_a_recording(runs, tmp_path, capsys):
         ("train Freeway --input objects --network nature", "objects go with dense"),
         ("train Freeway --minutes 0", "'minutes'"),
         ("train MsPacman --matcher own", "needs your detector"),
+        ("train Freeway --compile --device cpu", "--compile is for CUDA"),
         ("eval nowhere", "not a run folder"),
+        ("eval Pong", "ships an agent for (BankHeist, Freeway, MsPacman, Riverraid, SpaceInvaders)"),
+        ("eval ./MsPacman", "it has no run.json"),
         ("eval RUN --games 0", "'games'"),
         ("explain RUN --steps 0", "steps 1 or more"),
         ("explain RUN --actions RUN/config.yaml", "'FORMAT:' at step 0; MsPacman has NOOP, UP"),

@@ -3,12 +3,14 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
 
 import felice
 from felice.cli import main
+from felice.robot.config import RunConfig
 from felice.runs.folder import RunFolder
 from felice.unity_env.config import SceneConfig
 from felice.unity_env.mock import MockScene
@@ -49,6 +51,22 @@ def test_play_prints_the_chain_and_films_it(learned, tmp_path, capsys):
 
     assert "Return: 90, the median" in capsys.readouterr().out
     assert (tmp_path / "trial.gif").read_bytes().startswith(b"GIF89a")
+
+
+def test_she_is_taught_again_only_if_the_objects_look_different(learned, tmp_path, monkeypatch):
+    model, lessons = felice.load_model(f"{learned['run']}/model.safetensors"), []
+    monkeypatch.setattr(
+        "felice.vision.scene_teaching.teach_from_scene", lambda *a: lessons.append(a) or model
+    )
+    monkeypatch.chdir(learned["run"])
+    felice.run(out=tmp_path, scene="inprocess", model="model.safetensors", trials=1)
+    monkeypatch.chdir(tmp_path)
+
+    felice.play(tmp_path, trials=1, deadline=30, values=[1, 2, 3])
+    assert not lessons
+    felice.play(tmp_path, trials=1, look="dusk")
+    assert len(lessons) == 1
+    assert RunFolder(tmp_path).config(RunConfig).model == str(Path(learned["run"], "model.safetensors"))
 
 
 def test_template_matching_drives_the_robot(learned):

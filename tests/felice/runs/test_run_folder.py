@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -6,7 +8,7 @@ from tensorboard.util.tensor_util import make_ndarray
 from felice.robot.config import RunConfig
 from felice.runs.folder import RunFolder
 from felice.runs.learning import learn
-from felice.storage import replacing
+from felice.storage import replacing, write_text
 
 
 class Counter:
@@ -94,6 +96,37 @@ def test_a_run_that_was_refused_frees_its_folder(tmp_path):
         assert folder.config(RunConfig).seed == 2
 
 
+@pytest.mark.parametrize("written", [0, 1])
+def test_a_folder_whose_making_was_cut_short_can_be_used_again(tmp_path, monkeypatch, written):
+    def interrupted(path, text):
+        if len(list(tmp_path.glob("*.yaml"))) == written:
+            path.with_name(f".partial-{path.name}").write_text(text[:5])
+            raise KeyboardInterrupt
+        write_text(path, text)
+
+    monkeypatch.setattr("felice.runs.folder.write_text", interrupted)
+    with pytest.raises(KeyboardInterrupt), RunFolder.create(tmp_path, "run", RunConfig(seed=1)):
+        pass
+    monkeypatch.undo()
+
+    with RunFolder.create(tmp_path, "run", RunConfig(seed=2)) as folder:
+        assert folder.config(RunConfig).seed == 2
+
+
+def test_a_row_that_could_not_be_logged_is_learned_again(failed, monkeypatch):
+    def interrupted(row):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("felice.runs.learning.json", SimpleNamespace(dumps=interrupted))
+    with pytest.raises(KeyboardInterrupt):
+        learn(failed, Counter(), (), 100)
+    monkeypatch.undo()
+
+    learn(failed, Counter(), (), 100)
+
+    assert [row["step"] for row in failed.metrics()] == [1, 2, 3, 4, 5]
+
+
 def test_two_writers_cannot_share_a_run(failed):
     with failed.locked(), pytest.raises(ValueError, match="in use"), RunFolder(failed.path).locked():
         pass
@@ -112,10 +145,10 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     def write_half():
         with replacing(tmp_path / "file") as scratch:
             scratch.write_text("ne")
-            raise OSError("No space left on device")
+            raise OSError(28, "No space left on device")
 
     (tmp_path / "file").write_text("old")
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(OSError, match=r"No space left on device: .*[/\\]file"):
         write_half()
 
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

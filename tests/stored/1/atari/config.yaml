@@ -26,6 +26,7 @@ layer_norm: true
 parallel_games: 2
 workers: 1
 bf16: true
+compile: false
 batch_size: 128
 samples_per_step: 2.0
 return_steps: 5
@@ -38,6 +39,7 @@ rollout_steps: 32
 trace_decay: 0.95
 epochs: 2
 minibatches: 4
+mirrors: sideways
 clip: 0.2
 entropy_weight: 0.01
 value_weight: 0.25
