@@ -7,9 +7,8 @@ from collections.abc import Generator, Mapping
 from contextlib import closing
 from typing import Any, Protocol
 
-from tensorboard.summary import Writer
-
 from felice.console import progress_bar
+from felice.runs.board import Board
 from felice.runs.folder import RunFolder
 from felice.storage import Arrays, naming
 
@@ -48,7 +47,7 @@ def learn(folder: RunFolder, learner: Learner, shown: tuple[str, ...], checkpoin
     with (
         naming(folder.metrics_path),
         folder.metrics_path.open("ab") as log,
-        closing(Writer(str(folder.path / "tensorboard"))) as board,
+        closing(Board(folder.path / "tensorboard")) as board,
         progress_bar("Learning") as show,
         closing(learner.learn()) as rows,
     ):
@@ -61,9 +60,7 @@ def learn(folder: RunFolder, learner: Learner, shown: tuple[str, ...], checkpoin
                 size += log.write(json.dumps(row).encode() + b"\n")
                 log.flush()
                 logged = True
-                (_, step), *scalars = row.items()
-                for name, value in scalars:
-                    board.add_scalar(name, value, step)
+                board.add(row)
                 show(learner.progress, "  ".join(f"{key} {row[key]:,.0f}" for key in shown if key in row))
                 if time.monotonic() - saved >= checkpoint_seconds:
                     save()

@@ -3,7 +3,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from tensorboard.util.tensor_util import make_ndarray
 
 from felice.robot.config import RunConfig
 from felice.runs.folder import RunFolder
@@ -53,9 +52,9 @@ def test_rows_newer_than_the_checkpoint_are_dropped_on_resuming(failed):
 
 
 def test_tensorboard_reads_the_metrics(failed):
-    events = EventAccumulator(str(failed.path / "tensorboard"), {"tensors": 0}).Reload().Tensors("square")
+    events = EventAccumulator(str(failed.path / "tensorboard")).Reload().Scalars("square")
 
-    assert [(event.step, make_ndarray(event.tensor_proto)) for event in events] == [(1, 1), (2, 4), (3, 9)]
+    assert [(event.step, event.value) for event in events] == [(1, 1), (2, 4), (3, 9)]
 
 
 def test_a_run_is_never_overwritten(failed):
