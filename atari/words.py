@@ -23,6 +23,9 @@ def deciding_object(preferences: NDArray[np.float32], without: NDArray[np.float3
     What an object adds to every action alike has no part in this. None means that no object decides.
     """
     behind = without.max(1) - without[:, preferences.argmax()]
+    # A choice that most objects overturn is a toss-up, and none of them is its reason.
+    if np.count_nonzero(behind) - 1 > (len(behind) - 1) // 2:
+        return None
     behind[behind <= DECISIVE * np.maximum(np.ptp(without, axis=1), np.ptp(preferences))] = 0
     return int(behind.argmax()) if behind.any() else None
 
