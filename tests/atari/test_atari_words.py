@@ -13,7 +13,13 @@ from felice.atari.words import because, deciding_object, undecided
         ([[10, 9, 0], [5, 9, 0], [5, 0, 20]], 2),
         ([[5, 9, 0], [5, 0, 20]], None),
     ],
-    ids=["no objects", "only the value changes", "a near tie", "the furthest behind", "anything overturns it"],
+    ids=[
+        "no objects",
+        "only the value changes",
+        "a near tie",
+        "the furthest behind",
+        "anything overturns it",
+    ],
 )
 def test_an_object_decides_if_another_action_clearly_leads_without_it(without, expected):
     assert deciding_object(np.array([10.0, 9, 0]), np.array(without, float).reshape(-1, 3)) == expected
