@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from typing import Any
 
@@ -14,10 +14,12 @@ from numpy.typing import NDArray
 from felice.atari.compact import expanded
 from felice.atari.config import AtariConfig
 from felice.atari.console import RESET, Console, ConsoleProcess, Consoles, Rules, Screens
-from felice.atari.eye import KEPT_STEPS, STACKED_FRAMES, Eye, Finder, History, State
+from felice.atari.eye import STACKED_FRAMES, Eye, Finder, History, State
 from felice.atari.finders import finder_for, has_sprites, new_eye, sprites_of
 from felice.atari.games import PALETTE
+from felice.atari.hall import Hall
 from felice.atari.networks import Network
+from felice.atari.sprites.kernels import KEPT_STEPS
 from felice.atari.sprites.matcher import SpriteDetector
 from felice.detection.detector import Detector, Image
 
@@ -55,10 +57,10 @@ class AtariAgent:
             raise ValueError("PyTorch finds no CUDA device; use --device cpu")
         # The number of workers is settled now, since each later gets only its share of the cores.
         self.config = replace(config, workers=config.worker_count)
-        self.eye, self.actions = eye, actions
+        self.eye, self.actions, self._opening = eye, actions, opening
         background = eye.background(opening) if config.subtract_background else np.zeros(eye.shape, np.uint8)
         self.network = Network(config, background, actions)
-        self.network.to("cuda" if config.device != "cpu" and torch.cuda.is_available() else "cpu")
+        self.network.to("cuda" if config.uses_cuda else "cpu")
 
     @cached_property
     def tracker(self) -> Finder | None:
@@ -128,11 +130,17 @@ class AtariAgent:
         return {**{name: getattr(self.config, name) for name in settings}, "labels": list(self.eye.labels)}
 
     def open_consoles(self, games: int, rng: np.random.Generator) -> Consoles:
-        """Open some consoles, each with its own seed."""
-        rules = Rules(
-            self.config.game, self.config.sticky_actions, self.config.max_frames, self.eye.needed_frames
-        )
-        return ConsoleProcess(rules, rng.integers(2**31, size=games).tolist())
+        return ConsoleProcess(*self._rules_and_seeds(games, rng))
+
+    def open_hall(self, games: int, rng: np.random.Generator, processes: int) -> Hall:
+        """Open the games of `open_consoles` in so many processes. They cannot use the user's own detector."""
+        eye = partial(new_eye, self.config, self._opening[-1], None)
+        return Hall(eye, *self._rules_and_seeds(games, rng), processes, self.config.uses_replay)
+
+    def _rules_and_seeds(self, games: int, rng: np.random.Generator) -> tuple[Rules, list[int]]:
+        config = self.config
+        rules = Rules(config.game, config.sticky_actions, config.max_frames, self.eye.needed_frames)
+        return rules, rng.integers(2**31, size=games).tolist()
 
 
 def new_agent(config: AtariConfig, detector: Detector | None = None) -> AtariAgent:

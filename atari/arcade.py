@@ -1,7 +1,8 @@
 """Several games played side by side, each starting again as soon as it ends."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,18 +19,57 @@ class Step:
         rewards: [games] raw points.
         life_lost: [games] a flag only: the game goes on, with no hidden steps.
         terminated: [games] the game is over.
-        cut_short: the true last view of each game that hit the time limit, to bootstrap from.
+        cut_short: the true last glances of each game that hit the time limit, to bootstrap from.
         scores: the score of each game that ended, either way. Its console already shows the next game.
     """
 
     rewards: NDArray[np.float32]
     life_lost: NDArray[np.bool_]
     terminated: NDArray[np.bool_]
-    cut_short: dict[int, History]
+    cut_short: dict[int, list[Glance]]
     scores: dict[int, float]
+
+    @classmethod
+    def joined(cls, steps: Sequence[Self]) -> Self:
+        """Return the steps of several arcades as that of one, with their games numbered on."""
+        cut_short: dict[int, list[Glance]] = {}
+        scores: dict[int, float] = {}
+        first = 0
+        for step in steps:
+            cut_short |= {first + game: glances for game, glances in step.cut_short.items()}
+            scores |= {first + game: score for game, score in step.scores.items()}
+            first += len(step.rewards)
+        return cls(
+            np.concatenate([step.rewards for step in steps]),
+            np.concatenate([step.life_lost for step in steps]),
+            np.concatenate([step.terminated for step in steps]),
+            cut_short,
+            scores,
+        )
+
+
+class Games(Protocol):
+    """What a learner plays."""
+
+    eye: Eye
+
+    def __len__(self) -> int: ...
+
+    def glance(self, game: int) -> Glance:
+        """Return a game's newest glance."""
+
+    def states(self) -> NDArray[np.uint8]:
+        """Return each game's state, valid until the next step begins."""
+
+    def begin(self, actions: Mapping[int, int]) -> None:
+        """Start a step in the numbered games, which they play while the caller does something else."""
+
+    def finish(self) -> Step: ...
 
 
 class Arcade:
+    """`Games` whose screens are looked at in the calling thread."""
+
     def __init__(self, consoles: Consoles, eye: Eye) -> None:
         self.eye = eye
         self._consoles = consoles
@@ -45,9 +85,12 @@ class Arcade:
 
     def states(self) -> NDArray[np.uint8]:
         states = np.empty((len(self), *self.eye.shape), np.uint8)
+        self.compose(states)
+        return states
+
+    def compose(self, states: NDArray[np.uint8]) -> None:
         for game, history in self._histories.items():
             self.eye.compose(history.glances, states[game])
-        return states
 
     def step(self, actions: Mapping[int, int]) -> Step:
         """Take an action in each of the numbered games; the others wait."""
@@ -55,7 +98,6 @@ class Arcade:
         return self.finish()
 
     def begin(self, actions: Mapping[int, int]) -> None:
-        """Start a step, which the consoles play while the caller does something else."""
         self._replies = self._consoles.run(actions)
 
     def finish(self) -> Step:
@@ -68,7 +110,7 @@ class Arcade:
             step.life_lost[game] = reply.life_lost
             step.terminated[game] = reply.terminated
             if reply.truncated:
-                step.cut_short[game] = self._histories[game]
+                step.cut_short[game] = self._histories[game].glances
             if reply.terminated or reply.truncated:
                 step.scores[game] = float(self._scores[game])
         if step.scores:

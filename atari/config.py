@@ -100,7 +100,7 @@ class AtariConfig(EvaluationConfig):
     parallel_games: Annotated[int, Field(ge=1, le=256)] = 32
     """Games played side by side, shared evenly among the workers."""
     workers: Annotated[int, Field(ge=1, le=64)] | None = None
-    """Threads that each play their own games and compute gradients (default: one a core, up to 8)."""
+    """Threads with their own games and gradients (default: one a core up to 8, or on CUDA one)."""
     bf16: bool = True
     """Learn in bfloat16 if the processor has instructions for it."""
     compile: bool = False
@@ -197,12 +197,24 @@ class AtariConfig(EvaluationConfig):
         return axes if (self.algo, self.input) == ("qlambda", "objects") else ()
 
     @property
+    def uses_cuda(self) -> bool:
+        import torch
+
+        return self.device != "cpu" and torch.cuda.is_available()
+
+    @property
+    def spreads_games(self) -> bool:
+        """Whether a worker's games get many processes, in which the user's own detector does not exist."""
+        return self.uses_cuda and self.matcher != "own"
+
+    @property
     def worker_count(self) -> int:
         if self.workers is not None:
             return self.workers
         import torch
 
-        return max(min(torch.get_num_threads(), 8, self.parallel_games), 2 if self.algo == "a3c" else 1)
+        threads = 1 if self.spreads_games else min(torch.get_num_threads(), 8, self.parallel_games)
+        return max(threads, 2 if self.algo == "a3c" else 1)
 
     @property
     def games_per_worker(self) -> int:

@@ -3,28 +3,20 @@
 ALE holds Python's global lock while it runs, so threads can only emulate in parallel through children.
 """
 
-import json
-import mmap
-import os
-import signal
-import subprocess
-import sys
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from felice.atari.child import Children, Memory, serve
 from felice.atari.games import WIDTH, open_game
 
 FRAMES_PER_STEP = 4
 RESET = 254
 """A command that starts a new game. Smaller ones are indices into the game's actions."""
-_IDLE = 255
-_SLOT = np.dtype([("outcome", "i4, i4, ?, ?, ?"), ("pixels", np.uint8, FRAMES_PER_STEP * 256 * WIDTH)])
-"""A `Reply` in shared memory: the size of its screens, its other fields, and the screens."""
+_SLOT_BYTES = FRAMES_PER_STEP * 256 * WIDTH
+"""Room for the screens of one `Reply`."""
 
 Screens = NDArray[np.uint8]
 """[2 to 4, height, width] palette bytes: a step's last frames, since some sprites show in only one."""
@@ -77,81 +69,62 @@ class Consoles(Protocol):
     def run(self, commands: Mapping[int, int]) -> Iterator[tuple[int, Reply]]:
         """Give some consoles a command each. The numbered replies are valid until the next call.
 
-        The consoles start at once, and only reading the replies waits for them.
+        Only reading the replies waits for the consoles.
         """
 
     def close(self) -> None: ...
 
 
-class ConsoleProcess:
-    """`Consoles` in a child process, which ends when its input closes, even after kill -9.
+class LocalConsoles(list[Console]):
+    """`Consoles` in this process, which play only as their replies are read."""
 
-    Commands go down its standard input, and a byte on its output says that the replies are in shared memory.
-    """
+    @classmethod
+    def open(cls, rules: Rules, seeds: Sequence[int]) -> Self:
+        return cls(Console(rules, seed) for seed in seeds)
+
+    def run(self, commands: Mapping[int, int]) -> Iterator[tuple[int, Reply]]:
+        return ((number, self[number].run(command)) for number, command in commands.items())
+
+    def close(self) -> None:
+        self.clear()
+
+
+class ConsoleProcess:
+    """`Consoles` in a child process, which draws their screens in shared memory."""
 
     def __init__(self, rules: Rules, seeds: Sequence[int]) -> None:
-        with tempfile.TemporaryFile() as file:
-            file.truncate(len(seeds) * _SLOT.itemsize)
-            self._slots = _shared_slots(file.fileno())
-            self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, json.dumps([rules, seeds])],
-                bufsize=0,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                # A standard stream is the one way to hand over a nameless file on every system.
-                stderr=file,
-                # Ctrl-C is for the parent, which saves its work first.
-                process_group=0,
-            )
+        self._child = Children(__name__, [(rules, seeds)], len(seeds) * _SLOT_BYTES)
+        self._slots = self._child.memory.reshape(-1, _SLOT_BYTES)
         self._shown = rules.shown_frames
 
     def __len__(self) -> int:
         return len(self._slots)
 
     def run(self, commands: Mapping[int, int]) -> Iterator[tuple[int, Reply]]:
-        assert self._child.stdin
-        with suppress(OSError):  # Reading the replies reports a dead child.
-            self._child.stdin.write(bytes([commands.get(number, _IDLE) for number in range(len(self))]))
-        return self._replies(commands)
+        self._child.send([commands])
+        return self._replies()
 
-    def _replies(self, commands: Mapping[int, int]) -> Iterator[tuple[int, Reply]]:
-        assert self._child.stdout
-        if not self._child.stdout.read(1):
-            raise RuntimeError(f"an emulator process ended unexpectedly, with exit code {self._child.wait()}")
-        outcomes, pixels = self._slots["outcome"].tolist(), self._slots["pixels"]
-        for number in commands:
-            size, *outcome = outcomes[number]
-            yield number, Reply(pixels[number, :size].reshape(self._shown, -1, WIDTH), *outcome)
+    def _replies(self) -> Iterator[tuple[int, Reply]]:
+        for number, size, *outcome in self._child.receive()[0]:
+            yield number, Reply(self._slots[number, :size].reshape(self._shown, -1, WIDTH), *outcome)
 
     def close(self) -> None:
-        with self._child:
-            self._child.kill()
+        self._child.close()
 
 
-def _shared_slots(descriptor: int) -> NDArray[np.void]:
-    return np.frombuffer(mmap.mmap(descriptor, 0), _SLOT)
+def _prepare(
+    setup: tuple[Rules, Sequence[int]], memory: Memory
+) -> Callable[[Mapping[int, int]], list[tuple[int, ...]]]:
+    consoles, slots = LocalConsoles.open(*setup), memory.reshape(-1, _SLOT_BYTES)
 
+    def run(commands: Mapping[int, int]) -> list[tuple[int, ...]]:
+        replies = {
+            number: consoles[number].run(command, slots[number]) for number, command in commands.items()
+        }
+        return [(number, reply.screens.size, *reply[1:]) for number, reply in replies.items()]
 
-def _serve(rules: Rules, seeds: list[int]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if sys.platform == "linux":
-        # Otherwise a command makes this process take the core of the learner that sent it.
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    slots, done = _shared_slots(2), os.dup(1)
-    # Whatever the emulator prints must reach neither the pipe nor the shared memory.
-    for stream in (1, 2):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-    consoles = [Console(rules, seed) for seed in seeds]
-    outcomes, pixels = slots["outcome"], slots["pixels"]
-    while commands := sys.stdin.buffer.read(len(consoles)):
-        for number, command in enumerate(commands):
-            if command != _IDLE:
-                screens, *outcome = consoles[number].run(command, pixels[number])
-                outcomes[number] = (screens.size, *outcome)
-        os.write(done, b".")
+    return run
 
 
 if __name__ == "__main__":
-    given_rules, given_seeds = json.loads(sys.argv[1])
-    _serve(Rules(*given_rules), given_seeds)
+    serve(_prepare)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from felice.atari.agent import AtariAgent
-from felice.atari.arcade import Arcade
+from felice.atari.arcade import Games
 from felice.atari.lanes import open_lanes
 
 LANES, CONSOLES_PER_LANE = 4, 4
@@ -43,14 +43,15 @@ def confidence_interval(scores: Sequence[float]) -> tuple[float, float] | None:
 def _play(
     agent: AtariAgent,
     report: Callable[[float], None],
-    arcade: Arcade,
+    arcade: Games,
     quotas: list[int],
     rng: np.random.Generator,
 ) -> list[float]:
     scores = []
     while playing := [game for game, left in enumerate(quotas) if left]:
         actions = agent.network.act(arcade.states()[playing], rng, agent.config.eval_epsilon)
-        for game, score in arcade.step(dict(zip(playing, actions.tolist(), strict=True))).scores.items():
+        arcade.begin(dict(zip(playing, actions.tolist(), strict=True)))
+        for game, score in arcade.finish().scores.items():
             quotas[game] -= 1
             scores.append(score)
             report(score)

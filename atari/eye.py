@@ -14,8 +14,6 @@ from felice.atari.sprites.matcher import NOTHING
 from felice.detection.detector import Detections
 
 STACKED_FRAMES = 4
-KEPT_STEPS = 2
-"""How long a finder may go on reporting an object that has blinked out."""
 POOLED_FRAMES = 2
 REMOVED = 128
 """Added to a box's label to leave the object out of a state."""

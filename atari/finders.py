@@ -13,7 +13,7 @@ from felice.atari.games import PALETTE
 from felice.atari.pixel_eye import PixelEye
 from felice.atari.sprites.matcher import NOTHING, SpriteDetector
 from felice.atari.sprites.sets import SpriteSet, load_sprites, read_sprites, shipped_games
-from felice.detection.detector import Detections, Detector
+from felice.detection.detector import Detections, Detector, checked_detections
 
 MAX_LABELS = REMOVED - 1
 
@@ -30,10 +30,12 @@ def new_eye(config: AtariConfig, opening: NDArray[np.uint8], detector: Detector 
         field = range(len(opening))
     else:
         sprites = sprites_of(config)
-        matcher = (
-            SpriteDetector(sprites) if config.matcher == "exact" else sprites.template_matcher(config.matcher)
-        )
-        finder = finder_for(matcher, sprites.frames)._replace(player=sprites.player)
+        if sprites.height != len(opening):
+            raise ValueError(
+                f"the sprites in {config.sprites} are for screens {sprites.height} pixels high, "
+                f"and those of {config.game} are {len(opening)}"
+            )
+        finder = finder_for(sprites.detector(config.matcher), sprites.frames)._replace(player=sprites.player)
         floor = np.abs(PALETTE.astype(int) - sprites.background).sum(1).argmin()
         field = range(sprites.area[1], sprites.area[1] + sprites.area[3])
     if config.input == "objects":
@@ -46,11 +48,6 @@ def has_sprites(config: AtariConfig) -> bool:
 
 
 def sprites_of(config: AtariConfig) -> SpriteSet:
-    if not has_sprites(config):
-        raise ValueError(
-            f"Felice has no sprites for {config.game}, only for {', '.join(shipped_games())}; "
-            "`felice atari discover` makes them, or pass your own detector"
-        )
     return load_sprites(config.game) if config.sprites is None else read_sprites(config.sprites)
 
 
@@ -74,26 +71,10 @@ def finder_for(detector: Detector, frames: int = POOLED_FRAMES) -> Finder:
         for screen in screens[-frames:][::-1]:
             with lock:
                 earlier = detector.detect(PALETTE[screen])
-            found = _merged(found, _checked(earlier, len(labels)))
+            found = _merged(found, checked_detections(earlier, len(labels)))
         return found
 
     return Finder(labels, find, frames)
-
-
-def checked_boxes(found: Detections) -> Detections:
-    """Return someone else's detections with the types that the kernels expect."""
-    if not isinstance(found, Detections):
-        raise ValueError(f"a detector must return Detections, got {type(found).__name__}")
-    if not np.size(found.boxes) == 4 * len(found.labels) == 4 * len(found.scores):
-        raise ValueError("Detections need a box of four numbers and a score for each label")
-    return Detections.ranked(found.boxes, found.labels, found.scores)
-
-
-def _checked(found: Detections, labels: int) -> Detections:
-    found = checked_boxes(found)
-    if (wrong := found.labels[(found.labels < 0) | (found.labels >= labels)]).size:
-        raise ValueError(f"the detector returned label {wrong[0]}, but it has only {labels} labels")
-    return found
 
 
 def _merged(found: Detections, earlier: Detections) -> Detections:

@@ -8,30 +8,39 @@ import numpy as np
 import torch
 
 from felice.atari.agent import AtariAgent
-from felice.atari.arcade import Arcade
+from felice.atari.arcade import Arcade, Games
 
 
 @contextmanager
 def open_lanes(
-    agent: AtariAgent, games: int, rngs: Sequence[np.random.Generator], all_at_once: bool = False
-) -> Iterator[tuple[ThreadPoolExecutor, list[Arcade]]]:
-    """Yield a pool of threads, and an arcade of so many `games` for each generator.
+    agent: AtariAgent,
+    games: int,
+    rngs: Sequence[np.random.Generator],
+    all_at_once: bool = False,
+    spread: bool = False,
+) -> Iterator[tuple[ThreadPoolExecutor, Sequence[Games]]]:
+    """Yield a pool of threads, and so many `games` for each generator.
 
-    There are no more threads than PyTorch has cores, unless the arcades must play `all_at_once`.
+    There are no more threads than PyTorch has cores, unless the lanes must play `all_at_once`. A lane has
+    one process for its consoles, unless they are `spread` over its share of the cores.
     """
     threads = torch.get_num_threads()
     size = len(rngs) if all_at_once else min(len(rngs), threads)
+    cores = max(1, threads // size)
     # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise every update
     # would fetch its tensors' pages from the system again.
     np.empty(31 * 2**20, np.uint8)
 
     def prepare_thread() -> None:
-        torch.set_num_threads(max(1, threads // size))
+        torch.set_num_threads(1 if spread else cores)
         torch.set_flush_denormal(True)
 
     with ExitStack() as stack:
         stack.callback(torch.set_num_threads, threads)
         pool = stack.enter_context(ThreadPoolExecutor(size, initializer=prepare_thread))
         # The consoles close before the pool does, which stops any thread that is still playing.
-        consoles = [stack.enter_context(closing(agent.open_consoles(games, rng))) for rng in rngs]
-        yield pool, [Arcade(each, agent.eye) for each in consoles]
+        if spread:
+            yield pool, [stack.enter_context(closing(agent.open_hall(games, rng, cores))) for rng in rngs]
+        else:
+            consoles = [stack.enter_context(closing(agent.open_consoles(games, rng))) for rng in rngs]
+            yield pool, [Arcade(each, agent.eye) for each in consoles]

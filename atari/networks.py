@@ -110,9 +110,9 @@ class Network(nn.Module):
         return Outputs(preferences, preferences.amax(1))
 
     @torch.no_grad()
-    def predict(self, states: NDArray[np.uint8]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    def predict(self, states: NDArray[np.uint8] | Tensor) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """Return the `Outputs` as arrays."""
-        preferences, values = self(torch.from_numpy(states))
+        preferences, values = self(torch.as_tensor(states))
         return preferences.cpu().numpy(), values.cpu().numpy()
 
     def choose(

@@ -43,13 +43,15 @@ class QWorker(Worker):
         target = copy.deepcopy(self.network)
         played = copied = 0
         owed_samples = 0.0
+        # A resumed run fills its memory again, for a tenth of what is left at most.
+        warm = self.progress + 0.1 * (1 - self.progress)
         while True:
             self._play_into(replay, latest)
             played += games * config.worker_count
             if played - copied >= config.target_steps:
                 target.load_state_dict(self.network.state_dict())
                 copied = played
-            if played >= config.warmup_steps or self.progress >= 0.1:
+            if played >= config.warmup_steps or self.progress >= warm:
                 owed_samples += games * config.samples_per_step
             if owed_samples < batch_size:
                 yield None
@@ -64,7 +66,7 @@ class QWorker(Worker):
         for game, action in enumerate(actions):
             outcome = (latest[game], action, step.rewards[game], ends_return[game])
             if game in step.scores:
-                replay.follow(*outcome, step.cut_short[game].glances[-1] if game in step.cut_short else None)
+                replay.follow(*outcome, step.cut_short[game][-1] if game in step.cut_short else None)
                 latest[game] = replay.start(self.arcade.glance(game))
             else:
                 latest[game] = replay.follow(*outcome, self.arcade.glance(game))

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from felice.atari.eye import KEPT_STEPS, POOLED_FRAMES, REMOVED, Boxes, Eye, Finder, Glance
+from felice.atari.eye import POOLED_FRAMES, REMOVED, Boxes, Eye, Finder, Glance
 from felice.atari.sprites.matcher import NOTHING
 from felice.detection.detector import Detections
 
@@ -15,17 +15,18 @@ REACH = 12
 
 
 def states_without(
-    eye: Eye, steps: NDArray[np.uint8], objects: Detections, tracker: Finder | None
+    eye: Eye, steps: NDArray[np.uint8], objects: Detections, tracker: Finder | None, sighted: Detections
 ) -> NDArray[np.uint8]:
     """Return the state that the screens of some `steps` make, then that state without each object.
 
     An object leaves its channel, and is painted over in every frame. `tracker`, which is the eye's own
-    finder if it has one, says where it was before. A box that the tracker does not know stays in place.
+    finder if it has one, says where it was before. A box that is none of those which the tracker has
+    `sighted` at the last step stays in place.
     """
     boxes, glances = eye.pack(objects), eye.glances(steps)
     pooled = np.ascontiguousarray(steps[-len(glances) :, -POOLED_FRAMES:])
-    known = eye.pack(tracker.find_in_turn(steps[-1 - KEPT_STEPS :])[-1]) if tracker else boxes[:0]
-    same = _same_objects(boxes, known)
+    known = eye.pack(sighted)
+    same = same_objects(boxes, known)
     tracked = same >= 0
 
     places = np.repeat(boxes[:, None], POOLED_FRAMES * len(glances), axis=1)
@@ -63,7 +64,7 @@ def _centred_in(boxes: Boxes, areas: Boxes) -> NDArray[np.bool_]:
     return np.asarray(((centres >= areas[:, None, :2]) & (centres < areas[:, None, 2:4])).all(2))
 
 
-def _same_objects(boxes: Boxes, known: Boxes) -> NDArray[np.int64]:
+def same_objects(boxes: Boxes, known: Boxes) -> NDArray[np.int64]:
     """Return the index of the known box that each box overlaps most, or -1."""
     if not len(known):
         return np.full(len(boxes), -1)

@@ -57,10 +57,6 @@ class Replay:
     def __len__(self) -> int:
         return self._next - self._oldest
 
-    @property
-    def nbytes(self) -> int:
-        return self._frames.nbytes + self._steps.nbytes + self._boxes.nbytes
-
     def start(self, glance: Glance) -> int:
         """Store a game's first glance, and return its number."""
         return self._store(glance, 0)

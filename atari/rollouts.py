@@ -68,13 +68,13 @@ class RolloutWorker(Worker):
         """Wait for the step that is being played, and return it as one row of a rollout."""
         step, ends_return = self.outcome()
         rewards, goes_on = self.scaled(step.rewards), ~ends_return
-        for game, history in step.cut_short.items():
-            later = self.network.predict(history.state()[None])[1][0]
+        for game, glances in step.cut_short.items():
+            later = self.network.predict(self.arcade.eye.state(glances)[None])[1][0]
             rewards[game] += self.config.discount * goes_on[game] * later
             goes_on[game] = False
         return Rollout(preferences, values, actions, rewards, goes_on)
 
-    def finish(self, rows: list[Rollout], states: NDArray[np.uint8]) -> tuple[Rollout, Tensor]:
+    def finish(self, rows: list[Rollout], states: Tensor) -> tuple[Rollout, Tensor]:
         """Return the rows as one rollout, and its flat returns. `states` are those that follow it."""
         rollout = Rollout(*map(np.stack, zip(*rows, strict=True)))
         last_values = self.network.predict(states)[1]
@@ -84,15 +84,15 @@ class RolloutWorker(Worker):
 
 class ActorCriticWorker(RolloutWorker):
     def losses(self) -> Iterator[Tensor]:
-        config, states = self.config, self.arcade.states()
+        config, states = self.config, self.look()
         while True:
             passes, rows = [], []
             for _ in range(config.rollout_steps):
                 # The pass that chooses the actions is kept for the gradient, which saves a second one.
-                passes.append(self.network(self.tensor(states)))
+                passes.append(self.network(states))
                 preferences, values = (output.detach().cpu().numpy() for output in passes[-1])
                 rows.append(self.row(preferences, values, self.act(preferences)))
-                states = self.arcade.states()
+                states = self.look()
             rollout, returns = self.finish(rows, states)
             outputs = Outputs(*map(torch.cat, zip(*passes, strict=True)))
             log_chances = of_actions(outputs.preferences.log_softmax(1), self.tensor(rollout.actions.ravel()))
@@ -104,7 +104,7 @@ class EpochWorker(RolloutWorker):
     """Goes over each rollout in shuffled minibatches, while the consoles play the next one."""
 
     def losses(self) -> Iterator[Tensor]:
-        config, states = self.config, [self.arcade.states()]
+        config, states = self.config, [self.look()]
         updates = np.arange(config.epochs * config.minibatches)
         due = np.bincount(updates * config.rollout_steps // len(updates), minlength=config.rollout_steps)
         lessons: Iterator[Tensor] = iter(())
@@ -115,23 +115,23 @@ class EpochWorker(RolloutWorker):
                 actions = self.act(preferences)
                 yield from islice(lessons, count)
                 rows.append(self.row(preferences, values, actions))
-                states.append(self.arcade.states())
-            lessons = self._lessons(np.concatenate(states[:-1]), *self.finish(rows, states[-1]))
+                states.append(self.look())
+            lessons = self._lessons(torch.cat(states[:-1]), *self.finish(rows, states[-1]))
 
-    def _lessons(self, states: NDArray[np.uint8], rollout: Rollout, returns: Tensor) -> Iterator[Tensor]:
+    def _lessons(self, states: Tensor, rollout: Rollout, returns: Tensor) -> Iterator[Tensor]:
         played = rollout.actions.ravel()
         for upside_down in self.config.mirror_axes:
-            states = np.concatenate([states, mirrored(states, upside_down)])
+            states = torch.cat([states, self.tensor(mirrored(states.cpu().numpy(), upside_down))])
             played = np.concatenate([played, opposites(self.network.actions, upside_down)[played]])
-        seen, actions = self.tensor(states), self.tensor(played)
+        actions = self.tensor(played)
         preferences, values = (self.tensor(np.concatenate(field)) for field in rollout[:2])
         for _ in range(self.config.epochs):
-            order = self.tensor(self.rng.permutation(len(seen)))
+            order = self.tensor(self.rng.permutation(len(states)))
             for part in order.tensor_split(min(self.config.minibatches, len(order))):
                 original = part % len(returns)
                 acted = Outputs(preferences[original], values[original])
                 yield self.loss(
-                    self.network(seen.index_select(0, part)), acted, actions[part], returns[original]
+                    self.network(states.index_select(0, part)), acted, actions[part], returns[original]
                 )
 
     @abstractmethod

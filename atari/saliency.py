@@ -10,11 +10,13 @@ import torch
 from numpy.typing import NDArray
 
 from felice.atari.agent import AtariAgent, Moment
-from felice.atari.eye import KEPT_STEPS
-from felice.atari.finders import checked_boxes, finder_for
-from felice.atari.removal import states_without
+from felice.atari.eye import Eye
+from felice.atari.finders import finder_for
+from felice.atari.removal import same_objects, states_without
+from felice.atari.sprites.kernels import KEPT_STEPS
+from felice.atari.sprites.matcher import NOTHING
 from felice.atari.words import because, deciding_object, undecided
-from felice.detection.detector import Detections, Detector
+from felice.detection.detector import Detections, Detector, checked_detections
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +70,16 @@ def object_saliency(
     detector, or for an agent that sees only pixels, the game's sprites.
     """
     finder = agent.tracker if objects is None or isinstance(objects, Detections) else finder_for(objects)
+    tracker, recent = agent.tracker or finder, moment.screens[-1 - KEPT_STEPS :]
+    known = tracker.find_in_turn(recent)[-1] if tracker else NOTHING
     labels: tuple[str, ...] = ()
     if isinstance(objects, Detections):
-        found = checked_boxes(objects)
+        found = checked_detections(objects)
     elif finder:
-        found, labels = finder.find_in_turn(moment.screens[-1 - KEPT_STEPS :])[-1], finder.labels
+        found, labels = known if finder is tracker else finder.find_in_turn(recent)[-1], finder.labels
     else:
         raise ValueError(f"Felice has no sprites for {agent.config.game}; pass a detector from Python")
-    states = states_without(agent.eye, moment.screens, found, agent.tracker or finder)
+    states = states_without(agent.eye, moment.screens, found, tracker, known)
     preferences, values = agent.network.predict(states)
     # Rows of a batch can round differently, and removing nothing must change exactly nothing.
     unchanged = [np.array_equal(state, states[0]) for state in states]
@@ -87,7 +91,7 @@ def object_saliency(
     weights, without = worth[0] - worth[1:], preferences[1:]
 
     # The player is no reason for its own move, so it counts as changing nothing.
-    player = _player_index(found, finder.player_label if labels and finder else -1)
+    player = _player_index(agent.eye, found, known[known.labels == (tracker.player_label if tracker else -1)])
     is_player = np.arange(len(without)) == player
     reason = deciding_object(preferences[0], np.where(is_player[:, None], preferences[0], without))
     if reason is None:
@@ -106,6 +110,7 @@ def object_saliency(
     return ObjectSaliency(action, float(worth[0]), preferences[0], found, labels, *changes, reason, sentence)
 
 
-def _player_index(found: Detections, label: int) -> int | None:
-    (candidates,) = np.nonzero(found.labels == label)
-    return int(candidates[found.centres[candidates, 0].argmin()]) if len(candidates) else None
+def _player_index(eye: Eye, found: Detections, players: Detections) -> int | None:
+    """Return which of the objects found is the tracker's player."""
+    steered = eye.pack(players[players.centres[:, 0].argsort()[:1]])
+    return next((int(index) for index in same_objects(steered, eye.pack(found)) if index >= 0), None)

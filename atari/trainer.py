@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 import psutil
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from felice.atari.agent import AtariAgent
+from felice.atari.compact import Arrays
 from felice.atari.evaluation import evaluate
 from felice.atari.lanes import open_lanes
 from felice.atari.optimiser import Optimiser
@@ -38,7 +38,6 @@ ROWS = 500
 """Rows of metrics in a run, unless it needs more for its checkpoints and evaluations."""
 _TRAINING = 0
 
-Arrays = Mapping[str, NDArray[Any]]
 Gradient = tuple[float, Sequence[Tensor]]
 """A loss and its gradient."""
 
@@ -73,15 +72,16 @@ class Trainer:
             return
         config, network = self.config, self.agent.network
         rngs = np.random.default_rng([config.seed, _TRAINING, self.steps]).spawn(config.worker_count)
-        with open_lanes(self.agent, config.games_per_worker, rngs, self._asynchronous) as (pool, arcades):
+        lanes = open_lanes(
+            self.agent, config.games_per_worker, rngs, self._asynchronous, config.spreads_games
+        )
+        with lanes as (pool, arcades):
             workers = [
                 WORKERS[config.algo](config, copy.deepcopy(network) if self._asynchronous else network, *lane)
                 for lane in zip(arcades, rngs, strict=True)
             ]
             # Compile the kernels before the clock starts.
-            pool.submit(
-                lambda: network(workers[0].tensor(arcades[0].states())).values.sum().backward()
-            ).result()
+            pool.submit(lambda: network(workers[0].look()).values.sum().backward()).result()
             marks, clock = self._marks(), time.perf_counter()
             for _ in self._updates(pool, workers):
                 self.seconds += time.perf_counter() - clock

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from felice.atari.arcade import Arcade, Step
+from felice.atari.arcade import Games, Step
 from felice.atari.config import AtariConfig, Scaling
 from felice.atari.networks import Network
 
@@ -42,7 +42,7 @@ class Worker(ABC):
     """Plays some games and says what to learn from them. The trainer updates `progress` and `tally`."""
 
     def __init__(
-        self, config: AtariConfig, network: Network, arcade: Arcade, rng: np.random.Generator
+        self, config: AtariConfig, network: Network, arcade: Games, rng: np.random.Generator
     ) -> None:
         self.config, self.network, self.arcade, self.rng = config, network, arcade, rng
         self.progress = 0.0
@@ -59,6 +59,10 @@ class Worker(ABC):
 
     def tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self.network.device)
+
+    def look(self) -> Tensor:
+        """Return a copy of every game's state, where the network is."""
+        return torch.from_numpy(self.arcade.states()).to(self.network.device, copy=True)
 
     def act(self, preferences: NDArray[np.float32]) -> NDArray[np.int64]:
         """Choose an action in every game, and set the consoles playing it."""

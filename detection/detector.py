@@ -75,6 +75,18 @@ def label_indices(known: Sequence[str], wanted: Sequence[str] | None) -> list[in
     return [known.index(label) for label in dict.fromkeys(wanted)]
 
 
+def checked_detections(found: Detections, labels: int | None = None) -> Detections:
+    """Return someone else's detections with the stated types, refusing indices beyond so many `labels`."""
+    if not isinstance(found, Detections):
+        raise ValueError(f"a detector must return Detections, got {type(found).__name__}")
+    if not np.size(found.boxes) == 4 * len(found.labels) == 4 * len(found.scores):
+        raise ValueError("Detections need a box of four numbers and a score for each label")
+    found = Detections.ranked(found.boxes, found.labels, found.scores)
+    if labels is not None and (wrong := found.labels[(found.labels < 0) | (found.labels >= labels)]).size:
+        raise ValueError(f"the detector returned label {wrong[0]}, but it has only {labels} labels")
+    return found
+
+
 def check_image(image: Image) -> None:
     """Refuse anything but a non-empty RGB uint8 array."""
     if not isinstance(image, np.ndarray):

@@ -31,7 +31,7 @@ from .detection.templates import TemplateMatcher as TemplateMatcher
 from .robot.playing import play as play
 from .robot.training import run as run
 from .runs.reporting import report as report
-from .runs.stacks import resume as resume
+from .runs.resuming import resume as resume
 from .scenes.checking import check as check
 from .scenes.connect import connect as connect
 from .scenes.serving import serve as serve

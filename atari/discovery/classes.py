@@ -34,12 +34,16 @@ CHANCE_OBEDIENCE = 5
 """Over the square root of the number of samples: more than a class reaches by chance."""
 ICON_SHARE = 0.05
 """A moving sprite that sits this share of the time in one spot, away from all motion, is a spare life."""
-NOTHING_FOUND = "no sprite was seen to move; try another --seed, or more --samples"
 
+_NOTHING_FOUND = "no sprite was seen to move; try another --seed, or more --samples"
 _DIGITS = 512 ** np.arange(5, dtype=np.int64)  # Packs a box and a label into one number.
 
 Group = list[int]
 """Indices of the sprites of one class."""
+
+
+class NothingMovesError(ValueError):
+    """The footage shows no sprite in motion."""
 
 
 @dataclass(frozen=True)
@@ -68,14 +72,14 @@ def discover_sprites(footage: Footage) -> SpriteSet:
     screens, height = footage.screens, footage.screens.shape[1]
     shapes = choose_sprites(collect_shapes(screens), screens)
     if not shapes:
-        raise ValueError(NOTHING_FOUND)
+        raise NothingMovesError(_NOTHING_FOUND)
     detector = detector_of(shapes, screens)
     sightings = [detector.detect_screens(screen[None]) for screen in screens]
     links = _follow(sightings)
     player, others = _group(shapes, links, footage.joystick)
     movers = [group for group in (player, *others) if group and (group is player or _travels(group, links))]
     if not movers:
-        raise ValueError(NOTHING_FOUND)
+        raise NothingMovesError(_NOTHING_FOUND)
     rows = _rows_in_play(movers, links)
     groups = movers + [group for group in others if group not in movers and _is_item(shapes[group[0]], rows)]
     names = ["player"] * bool(player) + [f"object_{number}" for number in range(1, MAX_CLASSES)]

@@ -24,8 +24,9 @@ STRIDE = WIDTH + 2 * LANES
 MAX_OBJECTS = 1024
 REACH = 6
 """Two overlapping boxes of one class, with centres this close on each axis, are the same object."""
-FORGOTTEN = 0.25
-"""A score of 1 halves to this in two steps, or eight frames: the longest blink in the shipped games."""
+KEPT_STEPS = 2
+"""How long an object that has blinked out is still reported: the shipped games' longest blink."""
+FORGOTTEN = 0.5**KEPT_STEPS
 
 HIDDEN = 1  # The console draws only even bytes.
 

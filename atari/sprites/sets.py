@@ -1,7 +1,7 @@
 """Sprite sets: a folder with `sprites.yaml` and the sheets of pictures that it names."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from felice.atari.games import HEIGHT, PALETTE, WIDTH, game_name
-from felice.detection.detector import Image, check_image
+from felice.detection.detector import Detector, Image, check_image
 
 if TYPE_CHECKING:
     from felice.detection.templates import TemplateMatcher
@@ -66,7 +66,7 @@ class SpriteSet:
         sprites: For each class, RGBA pictures whose transparent pixels are not part of the object.
         player: The class that the joystick moves, if one is known.
         area: x, y, width and height of the playing field, which leaves out scores and spare lives.
-        background: The field's usual RGB colour. Only OpenCV's templates use it.
+        background: The field's usual RGB colour, which is not terrain and which backs OpenCV's templates.
         frames: How many frames in a row it takes to see every object that flickers.
         height: Of the game's screen, in pixels.
     """
@@ -98,6 +98,16 @@ class SpriteSet:
                 f"a frame must be {WIDTH} pixels wide and {self.height} high, as the emulator draws it; "
                 f"got {image.shape[1]} by {image.shape[0]}"
             )
+
+    def detector(self, matcher: str = "exact", threshold: float | None = None) -> Detector:
+        """Return the fast matcher, or the one for one of OpenCV's measures."""
+        if matcher != "exact":
+            return self.template_matcher(matcher, threshold)
+        if threshold is not None:
+            raise ValueError("a threshold applies only to OpenCV's measures; add --matcher coefficient")
+        from felice.atari.sprites.matcher import SpriteDetector
+
+        return SpriteDetector(self)
 
     def template_matcher(
         self, measure: str = "coefficient", threshold: float | None = None
@@ -144,7 +154,10 @@ def read_sprites(folder: str | PathLike[str]) -> SpriteSet:
         label: [sprite for sheet in kind.sheets for sprite in _read_sheet(path.parent / sheet)]
         for label, kind in manifest.classes.items()
     }
-    return SpriteSet(sprites=sprites, **{name: value for name, value in manifest if name != "format"})
+    fields = {name: value for name, value in manifest if name != "format"}
+    if manifest.player is None and "player" in sprites:
+        fields["player"] = "player"
+    return SpriteSet(sprites=sprites, **fields)
 
 
 def _read_sheet(path: Path) -> list[Image]:
@@ -181,6 +194,17 @@ def lay_out(sprites: Sequence[Image]) -> Image:
     return np.hstack([np.pad(sprite, ((0, height - len(sprite)), (0, GAP), (0, 0))) for sprite in sprites])
 
 
+def copy_sprites(source: str, folder: Path) -> None:
+    """Write a set again, wholly inside `folder`. Sheets get numbers, since a label can be any text."""
+    sprites = read_sprites(source)
+    classes = {
+        label: kind.model_copy(update={"sheets": (f"{number}.png",)})
+        for number, (label, kind) in enumerate(sprites.classes.items())
+    }
+    folder.mkdir()
+    write_sprites(folder, replace(sprites, classes=classes))
+
+
 def write_sprites(folder: Path, sprites: SpriteSet) -> None:
     """Write a set whose classes have one sheet each. The manifest goes last, so a part is never read."""
     for label, kind in sprites.classes.items():
@@ -191,4 +215,5 @@ def write_sprites(folder: Path, sprites: SpriteSet) -> None:
     )
     yaml = YAML(typ="safe", pure=True)
     yaml.representer.sort_base_mapping_type_on_output = False
-    yaml.dump(manifest.model_dump(mode="json"), folder / MANIFEST)
+    yaml.dump(manifest.model_dump(mode="json"), scratch := folder / f".{MANIFEST}")
+    scratch.replace(folder / MANIFEST)

@@ -8,7 +8,7 @@ import numpy as np
 from felice.atari.games import game_name
 from felice.atari.sprites.sets import SpriteSet, load_sprites, read_sprites
 from felice.configs.loader import StrPath
-from felice.detection.detector import Detections, Detector, Image
+from felice.detection.detector import Detections, Detector, Image, checked_detections
 from felice.pictures import read_picture
 
 
@@ -53,7 +53,7 @@ class FrameSearch:
                 self._sprites, detector = _shipped(game, matcher, threshold)
             else:
                 self._sprites = read_sprites(sprites)
-                detector = _detector(self._sprites, matcher, threshold)
+                detector = self._sprites.detector(matcher, threshold)
         self.detector = detector
 
     def __call__(self, image: StrPath | Image) -> tuple[Image, Detections]:
@@ -66,22 +66,13 @@ class FrameSearch:
             raise ValueError(f"{image}: {error}") from None
 
     def _detect(self, frame: Image) -> Detections:
-        if self._sprites:
-            self._sprites.check_frame(frame)
+        if self._sprites is None:
+            return checked_detections(self.detector.detect(frame), len(self.detector.labels))
+        self._sprites.check_frame(frame)
         return self.detector.detect(frame)
 
 
 @cache
 def _shipped(game: str, matcher: str, threshold: float | None) -> tuple[SpriteSet, Detector]:
     sprites = load_sprites(game)
-    return sprites, _detector(sprites, matcher, threshold)
-
-
-def _detector(sprites: SpriteSet, matcher: str, threshold: float | None) -> Detector:
-    if matcher != "exact":
-        return sprites.template_matcher(matcher, threshold)
-    if threshold is not None:
-        raise ValueError("a threshold applies only to OpenCV's measures; add --matcher coefficient")
-    from felice.atari.sprites.matcher import SpriteDetector
-
-    return SpriteDetector(sprites)
+    return sprites, sprites.detector(matcher, threshold)

@@ -57,8 +57,14 @@ def atari_explain(
     agents = [load_atari_agent(each, detector=detector, seed=seed) for each in runs]
     if len(games := {agent.config.game for agent in agents}) > 1:
         raise ValueError(f"only runs on one game can be compared, not {' and '.join(sorted(games))}")
-    if detector is None and not all(agent.tracker for agent in agents):
-        raise ValueError(f"Felice has no sprites for {games.pop()}, so it cannot explain by objects")
+    # An agent that sees only pixels borrows the sprites that the other was trained with.
+    for agent in agents:
+        agent.tracker = agent.tracker or agents[0].tracker or agents[-1].tracker
+    if detector is None and not agents[0].tracker:
+        raise ValueError(
+            f"Felice has no sprites for {games.pop()}; explain this run --against one that has some, "
+            "or pass a detector from Python"
+        )
     recording = _read_recording(Path(actions)) if isinstance(actions, str | PathLike) else actions
     moments = islice(agents[0].play(seed, recording), start, start + steps)
     if (first := next(moments, None)) is None:

@@ -1,6 +1,5 @@
 """The report of an Atari run."""
 
-import dataclasses
 from collections import deque
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -15,7 +14,7 @@ from felice.atari.agent import AtariAgent
 from felice.atari.config import AtariConfig
 from felice.atari.trainer import RECENT_GAMES
 from felice.pictures import write_picture
-from felice.reports.page import Section, embed_figure, embed_file, write_page
+from felice.reports.page import Section, embed_figure, embed_file, settings_section, write_page
 from felice.runs.folder import RunFolder
 
 PICTURED_STEP = 150
@@ -48,7 +47,7 @@ def write_report(folder: RunFolder, summary: Mapping[str, Any]) -> None:
             "What the agent's value depends on. The command felice atari explain does this for a whole game."
         )
         sections.append(Section("One decision", text, embed_file(picture)))
-    sections.append(Section("Settings", table=[("Setting", "Value"), *dataclasses.asdict(config).items()]))
+    sections.append(settings_section(folder.path / "config.yaml"))
     write_page(folder.report_path, f"{config.agent_name} on {config.game}", facts, sections)
 
 

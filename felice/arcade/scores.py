@@ -26,7 +26,7 @@ AGENTS = Path(__file__).with_name("agents")
 
 
 def run_config(folder: RunFolder) -> AtariConfig:
-    """Return a run's settings, with any sprites that it discovered, wherever the folder has moved."""
+    """Return a run's settings, with any sprites that it keeps, wherever the folder has moved."""
     config, kept = folder.config(AtariConfig), folder.path / SPRITES
     return dataclasses.replace(config, sprites=str(kept)) if (kept / MANIFEST).exists() else config
 
@@ -66,7 +66,14 @@ def atari_eval(run: StrPath, *, detector: Detector | None = None, **settings: An
 
     The arguments are those of `load_atari_agent`.
     """
-    return score(load_atari_agent(run, detector=detector, **settings))
+    agent = load_atari_agent(run, detector=detector, **settings)
+    refuse_unused(detector, agent.config)
+    return score(agent)
+
+
+def refuse_unused(detector: Detector | None, config: AtariConfig) -> None:
+    if detector is not None and config.matcher != "own":
+        raise ValueError("this agent was not trained with your own detector, so it would not use one")
 
 
 def score(agent: AtariAgent) -> dict[str, Any]:

@@ -11,11 +11,13 @@ from felice import clock
 from felice.arcade.discovering import atari_discover
 from felice.arcade.report import write_report as write_report
 from felice.arcade.report import write_saliency_picture
-from felice.arcade.scores import COMMAND, SPRITES, describe_scores, run_config, score
+from felice.arcade.scores import COMMAND, SPRITES, describe_scores, refuse_unused, run_config, score
 from felice.atari.agent import new_agent
 from felice.atari.config import AtariConfig
 from felice.atari.console import FRAMES_PER_STEP
+from felice.atari.discovery.classes import NothingMovesError
 from felice.atari.finders import has_sprites
+from felice.atari.sprites.sets import MANIFEST, copy_sprites
 from felice.atari.trainer import Trainer
 from felice.configs.loader import StrPath, load_config
 from felice.console import notice
@@ -60,6 +62,7 @@ def complete(folder: RunFolder, detector: Detector | None = None, **unusable: An
     """Go on from the last checkpoint, with the user's own `detector` if the run began with one."""
     if unusable:
         raise ValueError(f"an Atari run takes no {', '.join(unusable)}")
+    refuse_unused(detector, run_config(folder))
     return _finish(folder, clock.began(), detector)
 
 
@@ -72,20 +75,32 @@ def _must_discover(config: AtariConfig) -> bool:
     return config.input != "pixels" and config.matcher != "own" and not has_sprites(config)
 
 
-def _discover(config: AtariConfig, out: Path) -> None:
-    notice(f"Felice has no sprites for {config.game}, so it discovers them into {out}.")
-    # An interrupted discovery may have left a part.
+def _keep_sprites(config: AtariConfig, out: Path) -> None:
+    """Give the run its own set, unless Felice ships it. Later edits to the original must not reach it."""
+    if (out / MANIFEST).exists() or not (config.sprites or _must_discover(config)):
+        return
+    # An interrupted attempt may have left a part.
     shutil.rmtree(out, ignore_errors=True)
-    if atari_discover(config.game, out, seed=config.seed).player is None and config.input == "objects":
-        notice("No player was found, so the view stays on the middle of the screen.")
+    if config.sprites:
+        copy_sprites(config.sprites, out)
+        return
+    notice(f"Felice has no sprites for {config.game}, so it discovers them into {out}.")
+    try:
+        atari_discover(config.game, out, seed=config.seed)
+    except NothingMovesError:
+        raise ValueError(
+            f"no sprite was seen to move in {config.game}; train with --input pixels, or give --sprites"
+        ) from None
 
 
 def _finish(
     folder: RunFolder, started: float, detector: Detector | None, trainer: Trainer | None = None
 ) -> dict[str, Any]:
-    if _must_discover(config := run_config(folder)):
-        _discover(config, folder.path / SPRITES)
+    _keep_sprites(run_config(folder), folder.path / SPRITES)
     trainer = trainer or Trainer(new_agent(run_config(folder), detector))
+    finder = trainer.agent.eye.finder
+    if finder and finder.player_label < 0 and trainer.config.input == "objects":
+        notice("No player was found among the classes, so the view stays on the middle of the screen.")
     earlier_seconds = folder.checkpoint()[1].get("seconds", 0) if folder.checkpoint_path.exists() else 0
     learn(folder, trainer, ("steps", "steps_per_second", "score"), trainer.config.checkpoint_seconds)
     summary = {

@@ -4,13 +4,13 @@ from argparse import ArgumentParser
 
 import felice
 from felice.cli import Handler, printing
-from felice.runs import stacks
+from felice.runs import resuming, stacks
 
 
 def resume(parser: ArgumentParser) -> Handler:
     parser.add_argument("run", metavar="RUN", help="the run folder")
     parser.add_argument("--scene", help="for a robot run whose scene has moved: where it is now")
-    return printing(parser, stacks.resume, stacks.describe)
+    return printing(parser, resuming.resume, stacks.describe)
 
 
 def report(parser: ArgumentParser) -> Handler:

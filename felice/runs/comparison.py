@@ -34,8 +34,16 @@ class Comparison:
             raise ValueError("robot runs and Atari runs cannot be compared; report them apart")
         self._stack = STACKS[folders[0].command]
         runs = [{"game": "robot", **asdict(folder.config(self._stack.config_class()))} for folder in folders]
+        # A sweep leaves the number of workers open, which does not make its runs another method.
+        ignored = {"seed"} if all(run.get("workers") for run in runs) else {"seed", "workers"}
+        keys = [key for key in runs[0] if key not in ignored]
         # A setting that differs only from game to game, as in a game's preset, does not tell methods apart.
-        self._varied = [key for key in runs[0] if key != "seed" and _splits(key, ["game"], runs)]
+        self._varied = [key for key in keys if _splits(key, ["game"], runs)]
+        self._by_game = {
+            key: {run["game"]: run[key] for run in runs}
+            for key in keys
+            if key not in ("game", *self._varied) and _splits(key, [], runs)
+        }
         # A learner brings defaults of its own, which its name already stands for.
         naming: list[str] = []
         for key in self._varied:
@@ -85,6 +93,9 @@ class Comparison:
         if self._varied:
             rows = [[key, *(run[key] for run in self._settings.values())] for key in self._varied]
             sections.append(Section("Settings that differ", table=[["", *self._settings], *rows]))
+        if self._by_game:
+            rows = [[key, *(values[game] for game in self.groups)] for key, values in self._by_game.items()]
+            sections.append(Section("Settings that differ by game", table=[["", *self.groups], *rows]))
         count = sum(len(runs) for methods in self.groups.values() for runs in methods.values())
         write_page(
             path, "Felice: runs compared", {"Runs": count, "Left out, unfinished": unfinished}, sections

@@ -1,4 +1,4 @@
-"""What the commands that serve both stacks know of each, and `felice resume`."""
+"""What the commands that serve both stacks know of each."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,7 +7,6 @@ from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
-from felice.configs.loader import StrPath
 from felice.runs.folder import RunFolder
 
 
@@ -52,20 +51,6 @@ STACKS = {
         curves={"eval_score": "score in evaluation", "score": "score of recent training games"},
     ),
 }
-
-
-def resume(run: StrPath, **given: Any) -> dict[str, Any]:
-    """Continue a run from its last checkpoint and return its summary. A finished run is left as it is.
-
-    A robot run takes `scene`, if its scene has moved. A run that began with a `scene` or `detector`
-    object needs it again.
-    """
-    folder = RunFolder(run)
-    if folder.finished:
-        return folder.result()
-    with folder.locked():
-        result: dict[str, Any] = STACKS[folder.command].load().complete(folder, **given)
-    return result
 
 
 def describe(result: dict[str, Any]) -> str:

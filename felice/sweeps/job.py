@@ -22,10 +22,9 @@ def finish_run(path: str, directory: str, cores: int, cancelled: Event | None = 
     run = Path(directory, path)
     if not RunFolder.exists(run):
         return f"a worker cannot see {run}; the cluster must share that folder"
+    command, problem = [sys.executable, "-P", "-m", __name__, path, directory, str(cores)], None
     try:
-        problem = None
         for _ in range(ATTEMPTS):
-            command = [sys.executable, "-P", "-m", __name__, path, directory, str(cores)]
             if (problem := _attempt(run, command, cancelled or Event())) in (None, _CANCELLED):
                 break
         return problem

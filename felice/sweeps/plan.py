@@ -57,10 +57,14 @@ def planned_runs(sweep: Sweep) -> dict[str, Any]:
 
 def make_folders(sweep: Sweep, out: Path) -> list[RunFolder]:
     """Return the sweep's run folders. Nothing is made unless every one that exists fits the sweep."""
-    runs = planned_runs(sweep)
-    existing = {name for name in runs if RunFolder.exists(out / name)}
-    for name in existing:
-        if RunFolder(out / name, sweep.command).config(type(runs[name])) != runs[name]:
+    runs, kind = planned_runs(sweep), STACKS[sweep.command].config_class()
+    folders = [RunFolder(path.parent) for path in sorted(out.glob("*/run.json"))]
+    existing = {each.path.name: each.config(kind) for each in folders if each.command == sweep.command}
+    # A run keeps its folder when the grid gains a key, and with it longer names.
+    names = {repr(config): name for name, config in existing.items()}
+    runs = {name if name in existing else names.get(repr(run), name): run for name, run in runs.items()}
+    for name, config in runs.items():
+        if RunFolder.exists(out / name) and existing.get(name) != config:
             raise ValueError(f"{out / name} holds a run with other settings; choose another --out")
     for name in runs.keys() - existing:
         with RunFolder.create(out / name, sweep.command, runs[name]):

@@ -151,7 +151,7 @@ def test_removing_a_ghost_in_a_real_game_takes_its_marks_away():
     found, label = agent.eye.finder.find_in_turn(moment.screens)[-1], agent.eye.labels.index("ghost")
 
     state, *without = states_without(
-        agent.eye, moment.screens, found[found.labels == label], agent.eye.finder
+        agent.eye, moment.screens, found[found.labels == label], agent.eye.finder, found
     )
 
     assert np.array_equal(state, agent.state(moment))

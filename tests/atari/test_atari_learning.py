@@ -8,11 +8,11 @@ import torch
 
 from felice.atari import trainer as trainer_module
 from felice.atari.arcade import Arcade
-from felice.atari.console import Reply
+from felice.atari.console import LocalConsoles, Reply
 from felice.atari.evaluation import confidence_interval, evaluate
 from felice.atari.networks import Outputs
 from felice.atari.optimiser import Optimiser
-from felice.atari.q_learning import q_targets
+from felice.atari.q_learning import QWorker, q_targets
 from felice.atari.replay import Batch
 from felice.atari.rollouts import (
     ActorCriticWorker,
@@ -24,7 +24,7 @@ from felice.atari.rollouts import (
 )
 from felice.atari.trainer import Trainer
 from felice.atari.worker import scale_rewards
-from tests.atari.toy import CueGame, EndlessGame, LocalConsoles, ToyAgent, blank
+from tests.atari.toy import CueGame, EndlessGame, ToyAgent, blank
 
 
 def train(agent):
@@ -277,3 +277,13 @@ def test_evaluation_does_not_favour_short_games():
 def test_the_confidence_interval_is_students():
     assert confidence_interval([1, 2, 3]) == pytest.approx((2 - 2.4841, 2 + 2.4841), abs=1e-4)
     assert confidence_interval([5]) is None
+
+
+def test_a_resumed_replay_learner_fills_its_memory_before_it_learns():
+    agent, rng = ToyAgent(algo="dqn", workers=1, warmup_steps=160, steps=10_000), np.random.default_rng(0)
+    worker = QWorker(agent.config, agent.network, Arcade(agent.open_consoles(16, rng), agent.eye), rng)
+    worker.progress = 0.5
+
+    next(loss for loss in worker.losses() if loss is not None)
+
+    assert worker.tally.steps == 160

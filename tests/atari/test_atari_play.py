@@ -11,7 +11,7 @@ import pytest
 from felice.atari.agent import new_agent
 from felice.atari.arcade import Arcade
 from felice.atari.config import AtariConfig
-from felice.atari.console import RESET, Console, ConsoleProcess, Rules
+from felice.atari.console import RESET, Console, ConsoleProcess, LocalConsoles, Rules
 from felice.atari.eye import Glance, History
 from felice.atari.finders import finder_for, new_eye
 from felice.atari.games import PALETTE
@@ -19,7 +19,7 @@ from felice.atari.pixel_eye import PixelEye
 from felice.atari.sprites.matcher import NOTHING
 from felice.atari.sprites.sets import SHIPPED
 from felice.detection.detector import Detections
-from tests.atari.toy import LocalConsoles, toy_eye
+from tests.atari.toy import toy_eye
 
 PIXELS = PixelEye(PALETTE, (210, 160), 84, False, None)
 
@@ -53,13 +53,13 @@ def test_a_time_limit_keeps_the_true_last_view_and_is_no_game_over():
         step, _ = limited.step({0: 1}), free.step({0: 1})
 
     assert not step.terminated[0]
-    assert np.array_equal(step.cut_short[0].state(), free.states()[0])
+    assert np.array_equal(PIXELS.state(step.cut_short[0]), free.states()[0])
     assert not np.array_equal(limited.states(), free.states())
 
 
 def test_a_child_process_plays_as_a_local_console_and_its_death_is_reported():
     rules = Rules("Freeway", sticky_actions=0.25, shown_frames=3)
-    local = LocalConsoles(Console(rules, seed) for seed in (5, 6))
+    local = LocalConsoles.open(rules, [5, 6])
     with closing(ConsoleProcess(rules, [5, 6])) as child:
         for commands in [{0: RESET, 1: RESET}, {1: 1}, *[{0: a, 1: a} for a in (1, 0, 1, 2) * 8]]:
             replies = list(child.run(commands))
@@ -69,8 +69,8 @@ def test_a_child_process_plays_as_a_local_console_and_its_death_is_reported():
                 assert (number, *reply[1:]) == (expected_number, *expected[1:])
                 assert np.array_equal(reply.screens, expected.screens)
 
-        child._child.kill()
-        child._child.wait()
+        child._child._processes[0].kill()
+        child._child._processes[0].wait()
         with pytest.raises(RuntimeError, match="emulator process ended"):
             list(child.run({0: 0}))
 

@@ -65,7 +65,8 @@ def test_a_million_grey_steps_with_channels_fit_in_8_gb():
     eye = PixelEye(TOY_PALETTE, (210, 160), 84, False, Finder(tuple("abcdefgh"), None))
 
     assert replay_bytes(1_000_000, eye) <= 8e9
-    assert Replay(1000, eye).nbytes == pytest.approx(replay_bytes(1000, eye), abs=5)
+    arrays = [value for value in vars(Replay(1000, eye)).values() if isinstance(value, np.ndarray)]
+    assert sum(array.nbytes for array in arrays) == pytest.approx(replay_bytes(1000, eye), abs=5)
 
 
 def test_a_memory_without_a_whole_step_says_so():

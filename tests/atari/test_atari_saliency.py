@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+import felice
 from felice.atari.agent import Moment, new_agent
 from felice.atari.config import AtariConfig
 from felice.atari.networks import Outputs
@@ -116,6 +117,14 @@ def test_bare_background_has_no_saliency(pacman):
     assert len(object_saliency(agent, moment, bare[:0]).weights) == 0
 
 
+def test_the_player_is_no_reason_when_only_boxes_are_given():
+    agent = felice.load_atari_agent("MsPacman")
+    for moment in islice(agent.play(0), 70, 250, 6):
+        own = object_saliency(agent, moment)
+
+        assert object_saliency(agent, moment, own.objects).reason == own.reason
+
+
 def test_a_removed_player_leaves_no_trace_in_any_frame(pacman):
     agent, moment = pacman
     found = agent.eye.finder.find_in_turn(moment.screens)[-1]
@@ -126,7 +135,7 @@ def test_a_removed_player_leaves_no_trace_in_any_frame(pacman):
         (moment.screens == yellow) & (np.arange(210) < 170)[:, None], corridor, moment.screens
     )
 
-    without = states_without(agent.eye, moment.screens, player, agent.eye.finder)[1]
+    without = states_without(agent.eye, moment.screens, player, agent.eye.finder, found)[1]
 
     assert np.array_equal(without[:4], agent.state(Moment(0, 0, unpainted, 0))[:4])
     assert not without[4 + player.labels[0]].any()

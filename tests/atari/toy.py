@@ -5,7 +5,7 @@ import numpy as np
 from felice.atari.agent import AtariAgent
 from felice.atari.centred_eye import CentredEye
 from felice.atari.config import AtariConfig
-from felice.atari.console import RESET, Reply
+from felice.atari.console import RESET, LocalConsoles, Reply
 from felice.atari.eye import Finder
 from felice.atari.pixel_eye import PixelEye
 from felice.detection.detector import Detections
@@ -71,14 +71,6 @@ class EndlessGame:
         screens[:, 8:24, 8:24] = WHITE
         self.steps = 0 if command == RESET else self.steps + 1
         return Reply(screens, reward=int(self.steps > 0), truncated=self.steps == 2)
-
-
-class LocalConsoles(list):
-    def run(self, commands):
-        return ((number, self[number].run(command)) for number, command in commands.items())
-
-    def close(self):
-        pass
 
 
 class ToyAgent(AtariAgent):

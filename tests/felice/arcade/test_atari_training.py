@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from safetensors.numpy import load_file
 
 import felice
 from felice.arcade.scores import AGENTS
+from felice.atari.sprites.sets import SHIPPED
 from felice.cli import main
 from felice.runs.folder import RunFolder
 
@@ -186,6 +188,41 @@ def test_a_game_without_sprites_gets_discovered_ones_that_move_with_the_run(tmp_
 
     moved = (tmp_path / "run").rename(tmp_path / "moved")
     assert felice.load_atari_agent(moved).eye.labels == felice.read_sprites(moved / "sprites").labels
+
+
+def test_a_run_keeps_a_copy_of_the_users_sprites_and_finds_its_player_by_name(tmp_path):
+    manifest = shutil.copytree(SHIPPED / "SpaceInvaders", tmp_path / "mine") / "sprites.yaml"
+    manifest.write_text(re.sub(r"(?m)^player:.*", "", manifest.read_text()))
+    settings = QUICK | {"max_frames": 40, "sprites": str(tmp_path / "mine")}
+    with pytest.raises(ValueError, match="210 pixels high, and those of AirRaid are 250"):
+        felice.atari_train("AirRaid", out=tmp_path / "run", **settings)
+    felice.atari_train("Galaxian", out=tmp_path / "run", **settings)
+    felice.atari_train("Galaxian", out=tmp_path / "pixels", input="pixels", **QUICK | {"max_frames": 40})
+    shutil.rmtree(tmp_path / "mine")
+
+    kept, shipped = felice.read_sprites(tmp_path / "run/sprites"), felice.load_sprites("SpaceInvaders")
+
+    np.testing.assert_equal((kept.player, kept.sprites), ("player", shipped.sprites))
+    assert felice.atari_explain(tmp_path / "pixels", against=tmp_path / "run", steps=1)["states"] == 1
+
+
+def test_a_trained_agent_can_play_for_discovery(tmp_path):
+    sprites = felice.atari_discover("Freeway", tmp_path / "set", samples=600, run="Freeway")
+
+    assert len(sprites.labels) == 2  # Chickens and cars.
+    with pytest.raises(ValueError, match="plays Freeway, not Pong"):
+        felice.atari_discover("Pong", tmp_path / "other", run="Freeway")
+
+
+def test_a_detector_that_would_go_unused_or_invents_labels_is_refused(runs):
+    class Inventing(Paddles):
+        def detect(self, image, labels=None):
+            return felice.Detections.ranked([[1, 1, 2, 2]], [-1], [1])
+
+    with pytest.raises(ValueError, match="not trained with your own detector"):
+        felice.atari_eval(runs[0], detector=Paddles())
+    with pytest.raises(ValueError, match="returned label -1"):
+        felice.atari_detect("Pong", np.zeros((210, 160, 3), np.uint8), detector=Inventing())
 
 
 def test_a_killed_run_leaves_no_process_behind_and_resumes(tmp_path):

@@ -61,6 +61,13 @@ def test_a_game_gets_its_own_preset_as_it_does_from_the_command(tmp_path):
     }
 
 
+def test_a_run_keeps_its_folder_when_the_grid_gains_a_key(tmp_path):
+    make_folders(read_sweep(write(tmp_path, QUICK % "" + "grid: {objects: [2]}")), tmp_path)
+    wider = read_sweep(write(tmp_path, QUICK % "" + "grid: {objects: [2], seed: [0, 1]}"))
+
+    assert [folder.path.name for folder in make_folders(wider, tmp_path)] == ["objects=2", "objects=2,seed=1"]
+
+
 def test_a_failed_run_spares_the_others_and_finished_ones_are_not_run_again(tmp_path, capsys):
     file = write(tmp_path, QUICK % "" + "grid: {scene: [inprocess, no-such-build]}")
     line = ["sweep", str(file), "--out", str(tmp_path / "out"), "--json"]
@@ -127,3 +134,4 @@ def test_runs_are_compared_by_game_and_by_the_settings_that_differ(tmp_path):
     ]
     assert "15.0 (10.0 to 20.0; n=2)" in page
     assert page.count("<img") == 2
+    assert "mirrors" in page.partition("Settings that differ by game")[2]
