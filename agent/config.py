@@ -14,7 +14,7 @@ OPTIMISM = 1e9
 @dataclass(frozen=True, kw_only=True, config=STRICT)
 class AgentConfig:
     alpha: Annotated[float, Field(gt=0, le=1)] = 0.1
-    """Learning rate."""
+    """Learning rate. Like trace_decay and traces, it hardly matters with replay."""
     gamma: Annotated[float, Field(ge=0, lt=1)] = 0.99
     """Discount."""
     trace_decay: Fraction = 0.8
@@ -24,7 +24,7 @@ class AgentConfig:
     epsilon: Fraction = 0.0
     """How often she explores, drawing her action from the softmax."""
     temperature: Annotated[float, Field(gt=0)] = 30.0
-    """Temperature of the softmax."""
+    """Temperature of the softmax, which only epsilon and cooling use."""
     cooling: bool = False
     """When not exploring, draw from the softmax at temperature / trial instead of acting greedily."""
     initial_value: float = OPTIMISM

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from felice.bridge.scene import Description, Outcome, Scene
-from felice.detection.detector import Detections, Detector
+from felice.detection.detector import Detections, Detector, checked_detections
 
 JITTER_DEGREES = 3.0
 
@@ -20,7 +20,9 @@ def camera_sight(scene: Scene, detector: Detector) -> Sight:
         raise ValueError(
             f"the scene has {', '.join(missing)}, but the detector knows only {', '.join(detector.labels)}"
         )
-    return lambda names: best_centres(detector.detect(scene.see(), names), detector.labels)
+    return lambda names: best_centres(
+        checked_detections(detector.detect(scene.see(), names), len(detector.labels)), detector.labels
+    )
 
 
 def best_centres(found: Detections, labels: Sequence[str]) -> dict[str, tuple[float, float]]:

@@ -154,7 +154,7 @@ class AtariConfig(EvaluationConfig):
     @field_validator("sprites")
     @classmethod
     def _make_absolute(cls, folder: str | None) -> str | None:
-        return None if folder is None else str(Path(folder).resolve())
+        return None if folder is None else str(Path(folder).expanduser().resolve())
 
     @model_validator(mode="before")
     @classmethod

@@ -128,6 +128,12 @@ def resize(image: Image, width: float, height: float) -> Image:
     return np.asarray(cv2.resize(image, size, interpolation=method), np.uint8)
 
 
+def at_most(image: Image, side: int) -> Image:
+    """Shrink an image until neither of its sides is longer than `side`."""
+    zoom = min(1, side / max(image.shape[:2]))
+    return resize(image, image.shape[1] * zoom, image.shape[0] * zoom)
+
+
 def is_grey(image: Image) -> bool:
     """Tell whether an image has no more colour than compression leaves in a grey one."""
     red, green, blue = cv2.split(image[:: 1 + len(image) // 400, :: 1 + image.shape[1] // 400])

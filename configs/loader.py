@@ -69,7 +69,8 @@ def parse_yaml(content: bytes | str, source: str) -> Any:
     try:
         return YAML(typ="safe", pure=True).load(content)
     except MarkedYAMLError as error:
-        raise ValueError(f"{source}, line {error.problem_mark.line + 1}: {error.problem}") from None
+        problem = " ".join(filter(None, (error.context, error.problem)))
+        raise ValueError(f"{source}, line {error.problem_mark.line + 1}: {problem}") from None
     except (YAMLError, RecursionError) as error:
         raise ValueError(f"{source} is not readable UTF-8 YAML: {str(error).splitlines()[0]}") from None
 
@@ -99,12 +100,15 @@ def build_config(kind: type[Config], settings: Mapping[str, Any]) -> Config:
 
 
 def unknown_setting(key: str, known: Iterable[str]) -> str:
-    nearest = difflib.get_close_matches(key, list(known), n=1, cutoff=0)[0]
-    return f"unknown setting {key!r}; the nearest valid one is {nearest!r}"
+    if key == "preset":
+        return "a preset is chosen with --preset, and is not a setting"
+    nearest = difflib.get_close_matches(key, list(known), n=1)
+    return f"unknown setting {key!r}" + "".join(f"; the nearest valid one is {name!r}" for name in nearest)
 
 
 def _explain(error: ErrorDetails) -> str:
     problem = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    problem = problem.replace("a valid tuple", "a list such as [1, 2, 3]")
     if error["type"] == "value_error":
         return problem
     key = ".".join(part for part in error["loc"] if isinstance(part, str))

@@ -47,8 +47,14 @@ def _flag(schema: dict[str, Any]) -> dict[str, Any]:
 
 def value(text: str) -> Any:
     """Read a flag's value as a config file would, so that `1e6` and `1_000` work in both."""
-    return parse_yaml(text, "the value")
+    try:
+        return parse_yaml(text, "the value")
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"should be a number, got {text!r}") from None
 
 
 def whole_number(text: str) -> int:
-    return TypeAdapter(int).validate_python(value(text))
+    try:
+        return TypeAdapter(int).validate_python(value(text))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"should be a whole number, got {text!r}") from None

@@ -3,6 +3,9 @@ import runpy
 from pathlib import Path
 
 import pytest
+from PIL import Image
+
+from tests.attention import shapes
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -18,6 +21,10 @@ EXAMPLES = {
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_runs_on_the_public_names_alone(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("felice.vision.finding.Course", lambda: shapes.in_colour_only(16))
+    Path("views/mug").mkdir(parents=True)
+    Image.fromarray(shapes.view("ring")).save("views/mug/1.png")
+    Image.fromarray(shapes.scene(("ring", 200, 150, 64))).save("desk.jpg")
     Path("example.py").write_text(EXAMPLES[name], encoding="utf-8")
 
     assert not re.search(r"(from|import) felice\.", EXAMPLES[name])

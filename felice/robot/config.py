@@ -24,7 +24,7 @@ class RunConfig(AgentConfig, ConnectionConfig):
     @field_validator("model")
     @classmethod
     def _make_absolute(cls, path: str | None) -> str | None:
-        return None if path is None else str(Path(path).absolute())
+        return None if path is None else str(Path(path).expanduser().absolute())
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -18,6 +18,7 @@ from felice.robot.config import RunConfig
 from felice.robot.learner import stored_policy
 from felice.robot.world import MODEL_FILE, World, as_settings, open_world
 from felice.runs.folder import RunFolder
+from felice.scenes.config import OWN
 
 GREEDY_TRIALS = 5
 APPEARANCE = ("scene", "layout", "objects", "look", "player_flags")
@@ -45,7 +46,8 @@ def play(
     if movie is not None:
         check_movie_path(movie)
     arrays, facts = folder.checkpoint()
-    same = scene is None and all(getattr(config, name) == getattr(learned, name) for name in APPEARANCE)
+    alike = all(getattr(config, name) == getattr(learned, name) for name in APPEARANCE)
+    same = alike and config.scene != OWN
     stored = folder.path / MODEL_FILE if same and config.model is None else None
     with open_world(config, scene, detector, stored_model=stored) as world:
         policy = stored_policy(config, world.task.rules, arrays, facts)

@@ -22,7 +22,7 @@ def write_report(folder: RunFolder, summary: Mapping[str, Any]) -> None:
             "What she learned",
             f"The median of {len(summary['greedy_returns'])} greedy trials played after learning. "
             "Left: the room. Right: what she sees, with the centre of her gaze.",
-            embed_file(folder.path / MOVIE_FILE),
+            embed_file(movie) if (movie := folder.path / MOVIE_FILE).exists() else "",
             [("Action", "In words", "Reward"), *((n, words, f"{reward:+g}") for n, words, reward in chain)],
         ),
         Section(

@@ -8,6 +8,7 @@ from felice import clock
 from felice.bridge.arguments import MAX_SEED
 from felice.bridge.scene import Scene
 from felice.configs.loader import StrPath, build_config, load_config
+from felice.console import notice
 from felice.detection.detector import Detector
 from felice.robot.config import RunConfig
 from felice.robot.learner import RobotLearner
@@ -43,6 +44,9 @@ def run(
         settings: Any setting of `felice run --help`; these override the file.
     """
     checked = load_config(RunConfig, "robot", preset, config, settings | as_settings(scene, detector))
+    stepping = ("alpha", "trace_decay", "traces")
+    if checked.replay and any(getattr(checked, name) != getattr(RunConfig, name) for name in stepping):
+        notice("Replay overrides alpha, trace_decay and traces; to study them, use --preset paper.")
     with RunFolder.create(out, "run", checked) as folder:
         return complete(folder, scene=scene, detector=detector)
 

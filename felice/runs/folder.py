@@ -48,8 +48,7 @@ class RunFolder:
 
         If bad input ends the block before anything is learned, the folder is emptied for the next try.
         """
-        name = f"{command.replace(' ', '-')}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-        path = Path("runs", name) if out is None else Path(out)
+        path = new_path(command) if out is None else Path(out)
         path.mkdir(parents=True, exist_ok=True)
         _refuse_used(path)
         try:
@@ -141,6 +140,13 @@ class RunFolder:
         if version != FORMAT:
             raise ValueError(f"{self.path / name} has format {version}, not {FORMAT}; upgrade Felice")
         return content
+
+
+def new_path(command: str) -> Path:
+    """Return a name in runs/ that nothing has yet."""
+    return Path(
+        "runs", f"{command.replace(' ', '-')}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+    )
 
 
 def _refuse_used(path: Path) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Generator, Mapping
 from contextlib import closing
 from typing import Any, Protocol
 
-from felice.console import progress_bar
+from felice.console import notice, progress_bar
 from felice.runs.board import Board
 from felice.runs.folder import RunFolder
 from felice.storage import Arrays, naming
@@ -51,8 +51,11 @@ def learn(folder: RunFolder, learner: Learner, shown: tuple[str, ...], checkpoin
         progress_bar("Learning") as show,
         closing(learner.learn()) as rows,
     ):
+        if log.tell() < size:
+            notice(f"{folder.metrics_path} has lost rows, which the report and its totals will lack.")
+            size = folder.metrics_path.read_bytes().rfind(b"\n") + 1
         # Rows newer than the checkpoint describe learning that is about to be done again.
-        size = log.truncate(min(size, log.tell()))
+        log.truncate(size)
         saved, logged = time.monotonic(), True
         try:
             for row in rows:

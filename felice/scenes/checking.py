@@ -1,6 +1,5 @@
 """`felice check`: does a scene keep the contract?"""
 
-import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from os import PathLike
@@ -11,6 +10,7 @@ from felice.bridge.calls import Image, guarded
 from felice.bridge.scene import Scene, SceneError
 from felice.configs.loader import StrPath, build_config
 from felice.pictures import write_picture
+from felice.runs.folder import new_path
 from felice.scenes.config import ConnectionConfig
 from felice.scenes.connect import open_scene
 from felice.scenes.contract import Contract, UntestableError
@@ -30,7 +30,7 @@ def check(scene: Scene | StrPath = "mock", out: StrPath | None = None, **setting
         `passed`, the folder as `frames`, and `points`, each with a `point`, a `verdict` (pass, fail or
         skip) and a `detail`.
     """
-    folder = Path(out or f"runs/check-{time.strftime('%Y%m%d-%H%M%S')}")
+    folder = Path(out or new_path("check"))
     if isinstance(scene, str | PathLike):
         opening = open_scene(build_config(ConnectionConfig, {"scene": scene, **settings}), folder)
     elif settings:

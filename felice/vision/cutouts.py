@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from felice.attention.drive import resize
+from felice.attention.drive import at_most
 from felice.detection.detector import Image
 from felice.pictures import read_picture
 
@@ -46,14 +46,9 @@ def cut_out(picture: Image, source: str) -> Image:
         x, y, width, height = cv2.boundingRect((picture[..., 3] > 127).view(np.uint8))
         if not width:
             raise ValueError(f"{source} is transparent all over; alpha must mark the object")
-        return _shrink(picture[y : y + height, x : x + width]).copy()
-    photo = _shrink(picture[..., :3])
+        return at_most(picture[y : y + height, x : x + width], _WORKING_SIDE).copy()
+    photo = at_most(picture[..., :3], _WORKING_SIDE)
     return np.dstack([photo, _foreground(photo, source) * np.uint8(255)])
-
-
-def _shrink(picture: Image) -> Image:
-    zoom = min(1, _WORKING_SIDE / max(picture.shape[:2]))
-    return resize(picture, picture.shape[1] * zoom, picture.shape[0] * zoom)
 
 
 def _foreground(photo: Image, source: str) -> NDArray[np.bool_]:

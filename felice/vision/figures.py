@@ -8,7 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from felice.attention.drive import resize
+from felice.attention.drive import at_most
 from felice.attention.dynamics import THRESHOLD
 from felice.attention.model import AttentionModel, Search
 from felice.attention.v1 import Floats
@@ -73,8 +73,7 @@ def _draw(image: Image, target: str, search: Search, maps: list[Floats]) -> Figu
 
 def _draw_picture(axes: Axes, image: Image, target: str, search: Search) -> None:
     height, width = image.shape[:2]
-    zoom = min(1, 512 / max(height, width))
-    axes.imshow(resize(image, width * zoom, height * zoom), extent=(0, width, height, 0))
+    axes.imshow(at_most(image, 512), extent=(0, width, height, 0))
     outcome = "not found"
     if search.saccade:
         x, y, box_width, box_height = search.saccade.box

@@ -12,6 +12,8 @@ from felice.cli import main
         ("run --config missing.yaml", "missing.yaml: No such file"),
         ("run --vision oracle --model m", "needs vision 'attention'"),
         ("resume nowhere", "nowhere is not a run folder"),
+        ("run --trials [1", "--trials: should be a number, got '[1'"),
+        ("teach views --seed x", "--seed: should be a whole number"),
         ("play", "required: RUN"),
         ("atari fly", "unknown command 'atari fly'"),
     ],
@@ -32,7 +34,7 @@ def test_help_explains_inherited_settings(capsys):
     with pytest.raises(SystemExit):
         main(["run", "--help"])
 
-    assert "Learning rate. (default: 0.1)" in capsys.readouterr().out
+    assert "Discount. (default: 0.99)" in capsys.readouterr().out
 
 
 def test_help_lists_commands_or_only_the_atari_ones(capsys):

@@ -4,11 +4,14 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import psutil
 import pytest
 
 import felice
+from felice.agent.eye import camera_sight
 from felice.cli import main
 from felice.robot.config import RunConfig
 from felice.runs.folder import RunFolder
@@ -63,6 +66,7 @@ def test_she_is_taught_again_only_if_the_objects_look_different(learned, tmp_pat
     monkeypatch.chdir(tmp_path)
 
     felice.play(tmp_path, trials=1, deadline=30, values=[1, 2, 3])
+    felice.play(tmp_path, trials=1, scene="inprocess")
     assert not lessons
     felice.play(tmp_path, trials=1, look="dusk")
     assert len(lessons) == 1
@@ -120,6 +124,27 @@ def test_a_resumed_run_equals_an_uninterrupted_one(tmp_path, preset):
     whole, cut = RunFolder(tmp_path / "whole"), RunFolder(tmp_path / "cut")
     assert cut.metrics() == whole.metrics()
     assert cut.checkpoint()[0]["values"].tolist() == whole.checkpoint()[0]["values"].tolist()
+
+
+def test_a_run_resumes_though_its_metrics_were_cut_in_a_line(tmp_path, capsys):
+    with pytest.raises(felice.SceneError):
+        felice.run(out=tmp_path, scene=Mortal(55), trials=12, vision="oracle")
+    log = tmp_path / "metrics.jsonl"
+    log.write_bytes(log.read_bytes()[:-5])
+
+    assert felice.resume(tmp_path, scene=Mortal(10**6))["trials"] == 11
+    assert "has lost rows" in capsys.readouterr().err
+
+
+def test_a_detectors_unsorted_boxes_are_ranked_and_a_wrong_type_is_named():
+    scene = MockScene(SceneConfig())
+    found = felice.Detections(np.array([[0, 0, 2, 2], [8, 8, 2, 2]]), np.zeros(2, int), np.array([0.1, 0.9]))
+    detector = SimpleNamespace(labels=scene.describe().objects, detect=lambda image, names: found)
+
+    assert camera_sight(scene, detector)(["apple"]) == {"apple": (9, 9)}
+    found = []
+    with pytest.raises(ValueError, match="must return Detections, got list"):
+        camera_sight(scene, detector)(["apple"])
 
 
 def test_names_stay_text_in_the_report(tmp_path):
