@@ -4,6 +4,8 @@ A GPU learns faster than the threads of one Python process can prepare states fo
 """
 
 import math
+import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -87,4 +89,7 @@ def _prepare(room: _Room, memory: Memory) -> Callable[[dict[int, int]], tuple[St
 
 
 if __name__ == "__main__":
+    if sys.platform == "linux":
+        # Every core is busy with games, and all of them wait for the learner.
+        os.nice(19)
     serve(_prepare)

@@ -5,12 +5,11 @@ Usage: python benchmarks/atari_speed.py [--game GAME] [dqn] [a2c] [qlambda] [gpu
 Both train the Nature network on 8 samples a step (dqn) or 1 (a2c), each in a fresh process. The peer's
 figure is the best of its thread counts and, for a2c, of its two vector environments. The default learner,
 qlambda on objects, is set against a bare emulator on every core. `gpu` has no peer here: it times
-qlambda on pixels+objects with CUDA, for which LeanRL publishes 6,809 steps/s with PPO on an H100.
+the preset of that name, qlambda on pixels+objects; LeanRL publishes 6,809 steps/s with PPO on an H100.
 """
 
 import argparse
 import multiprocessing
-import os
 import random
 import sys
 import tempfile
@@ -107,12 +106,14 @@ def against_emulator(game):
 
 
 def on_gpu(game):
-    settings = {"input": "pixels+objects", "device": "cuda", "minutes": 1, "parallel_games": 256}
+    cores = torch.get_num_threads()
+    bare = in_processes(cores, bare_emulator, game, 4000)
+    print(f"{torch.cuda.get_device_name()}; {cores} bare emulators: {bare:.0f} steps/s", flush=True)
     for compiled in (False, True):
-        speed = in_processes(
-            1, ours, game, settings | {"workers": min(os.cpu_count(), 16), "compile": compiled}
+        speed = in_processes(1, ours, game, {"preset": "gpu", "steps": 500_000, "compile": compiled})
+        print(
+            f"qlambda on CUDA{', compiled' * compiled}: {speed:.0f} steps/s: {speed / bare:.0%}", flush=True
         )
-        print(f"qlambda on CUDA{', compiled' * compiled}: {speed:.0f} steps/s", flush=True)
 
 
 if __name__ == "__main__":

@@ -154,10 +154,7 @@ def read_sprites(folder: str | PathLike[str]) -> SpriteSet:
         label: [sprite for sheet in kind.sheets for sprite in _read_sheet(path.parent / sheet)]
         for label, kind in manifest.classes.items()
     }
-    fields = {name: value for name, value in manifest if name != "format"}
-    if manifest.player is None and "player" in sprites:
-        fields["player"] = "player"
-    return SpriteSet(sprites=sprites, **fields)
+    return SpriteSet(sprites=sprites, **{name: value for name, value in manifest if name != "format"})
 
 
 def _read_sheet(path: Path) -> list[Image]:

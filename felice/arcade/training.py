@@ -100,7 +100,10 @@ def _finish(
     trainer = trainer or Trainer(new_agent(run_config(folder), detector))
     finder = trainer.agent.eye.finder
     if finder and finder.player_label < 0 and trainer.config.input == "objects":
-        notice("No player was found among the classes, so the view stays on the middle of the screen.")
+        notice(
+            "No player was found, so the view stays on the middle of the screen. "
+            f"A sprite set names its player's class with `player:` in {MANIFEST}."
+        )
     earlier_seconds = folder.checkpoint()[1].get("seconds", 0) if folder.checkpoint_path.exists() else 0
     learn(folder, trainer, ("steps", "steps_per_second", "score"), trainer.config.checkpoint_seconds)
     summary = {

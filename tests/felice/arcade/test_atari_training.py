@@ -190,7 +190,7 @@ def test_a_game_without_sprites_gets_discovered_ones_that_move_with_the_run(tmp_
     assert felice.load_atari_agent(moved).eye.labels == felice.read_sprites(moved / "sprites").labels
 
 
-def test_a_run_keeps_a_copy_of_the_users_sprites_and_finds_its_player_by_name(tmp_path):
+def test_a_run_keeps_a_copy_of_the_users_sprites_and_says_if_they_name_no_player(tmp_path, capsys):
     manifest = shutil.copytree(SHIPPED / "SpaceInvaders", tmp_path / "mine") / "sprites.yaml"
     manifest.write_text(re.sub(r"(?m)^player:.*", "", manifest.read_text()))
     settings = QUICK | {"max_frames": 40, "sprites": str(tmp_path / "mine")}
@@ -202,7 +202,8 @@ def test_a_run_keeps_a_copy_of_the_users_sprites_and_finds_its_player_by_name(tm
 
     kept, shipped = felice.read_sprites(tmp_path / "run/sprites"), felice.load_sprites("SpaceInvaders")
 
-    np.testing.assert_equal((kept.player, kept.sprites), ("player", shipped.sprites))
+    np.testing.assert_equal(kept.sprites, shipped.sprites)
+    assert "No player was found" in capsys.readouterr().err
     assert felice.atari_explain(tmp_path / "pixels", against=tmp_path / "run", steps=1)["states"] == 1
 
 
