@@ -24,6 +24,8 @@ from felice.atari.sprites.matcher import SpriteDetector
 from felice.detection.detector import Detector, Image
 
 REMEMBERED_STEPS = STACKED_FRAMES + KEPT_STEPS
+SETTLING_STEPS = 60
+"""Idle steps before a screen is taken for the background. Pong and AirRaid open in other colours."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +53,16 @@ class Moment:
 class AtariAgent:
     """A network with all that it needs to play. Load a trained one with `felice.load_atari_agent`."""
 
-    def __init__(self, config: AtariConfig, eye: Eye, actions: tuple[str, ...], opening: Screens) -> None:
-        """Start untrained. `actions` names the game's actions, and `opening` shows its first step."""
+    def __init__(
+        self, config: AtariConfig, eye: Eye, actions: tuple[str, ...], opening: Screens, settled: Screens
+    ) -> None:
+        """Start untrained. `actions` names the game's actions; its first step and a usual one are shown."""
         if config.device == "cuda" and not torch.cuda.is_available():
             raise ValueError("PyTorch finds no CUDA device; use --device cpu")
         # The number of workers is settled now, since each later gets only its share of the cores.
         self.config = replace(config, workers=config.worker_count)
         self.eye, self.actions, self._opening = eye, actions, opening
-        background = eye.background(opening) if config.subtract_background else np.zeros(eye.shape, np.uint8)
+        background = eye.background(settled) if config.subtract_background else np.zeros(eye.shape, np.uint8)
         self.network = Network(config, background, actions)
         self.network.to("cuda" if config.uses_cuda else "cpu")
 
@@ -148,4 +152,5 @@ def new_agent(config: AtariConfig, detector: Detector | None = None) -> AtariAge
     console = Console(Rules(config.game), seed=0)
     opening = console.run(RESET).screens
     eye = new_eye(config, opening[-1], detector)
-    return AtariAgent(config, eye, tuple(action.name for action in console.actions), opening)
+    *_, settled = (console.run(0).screens for _ in range(SETTLING_STEPS))
+    return AtariAgent(config, eye, tuple(action.name for action in console.actions), opening, settled)

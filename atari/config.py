@@ -82,7 +82,7 @@ class AtariConfig(EvaluationConfig):
     frame_size: Annotated[int, Field(ge=36, le=160, multiple_of=4)] = 84
     """The side of the square to which frames are shrunk."""
     subtract_background: bool = True
-    """Subtract the game's opening screen from each frame, which makes the first layer sparse and fast."""
+    """Subtract an early screen of the game from each frame, which makes the first layer sparse and fast."""
     rewards: Scaling = "sqrt"
     """Scaling: the root of the ratio to the smallest reward seen, the ratio to the largest, or clipping."""
     life_ends_return: bool = True

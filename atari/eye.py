@@ -79,8 +79,8 @@ class Eye(ABC):
     def on_screen(self, amounts: NDArray[np.float32], glances: Sequence[Glance]) -> NDArray[np.float32]:
         """Given an amount for each entry of the glances' state, return the largest at each screen pixel."""
 
-    def background(self, opening: Screens) -> State:
-        """Return the part of a state that rarely changes, judging by the game's opening."""
+    def background(self, usual: Screens) -> State:
+        """Return the part of a state that rarely changes, judging by one step."""
         return np.zeros(self.shape, np.uint8)
 
     def glance(self, screens: Screens, objects: Detections) -> Glance:

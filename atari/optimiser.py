@@ -6,13 +6,20 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 
 class Optimiser:
+    """It calls Adam as a function, since `torch.optim.Adam` spends over a second importing the compiler."""
+
     def __init__(self, network: nn.Module, max_norm: float) -> None:
         self._parameters = list(network.parameters())
-        self._adam = torch.optim.Adam(self._parameters, eps=1e-6, fused=True)
         self._max_norm = max_norm
+        self._moments = {
+            "exp_avg": [torch.zeros_like(each) for each in self._parameters],
+            "exp_avg_sq": [torch.zeros_like(each) for each in self._parameters],
+            "step": [each.new_zeros(()) for each in self._parameters],
+        }
 
     @torch.no_grad()
     def step(self, gradients: Sequence[Sequence[Tensor]], learning_rate: float) -> None:
@@ -25,24 +32,35 @@ class Optimiser:
         if not norm.isfinite():
             raise RuntimeError("learning diverged: a gradient is not finite. Try a lower --learning-rate")
         factor = 1 / (norm / self._max_norm).clamp(min=len(gradients))
-        for parameter, total in zip(self._parameters, sums, strict=True):
-            parameter.grad = total.mul_(factor)
-        self._adam.param_groups[0]["lr"] = learning_rate
-        self._adam.step()
+        adam(
+            self._parameters,
+            [total.mul_(factor) for total in sums],
+            self._moments["exp_avg"],
+            self._moments["exp_avg_sq"],
+            [],
+            self._moments["step"],
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=learning_rate,
+            weight_decay=0,
+            eps=1e-6,
+            maximize=False,
+        )
 
     def moments(self) -> dict[str, NDArray[Any]]:
-        saved = self._adam.state_dict()["state"]
-        return {f"adam/{i}/{name}": value.cpu().numpy() for i in saved for name, value in saved[i].items()}
+        return {
+            f"adam/{index}/{name}": moment.cpu().numpy()
+            for name, moments in self._moments.items()
+            for index, moment in enumerate(moments)
+        }
 
     def load_moments(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         for key, array in arrays.items():
             if key.startswith("adam/"):
                 _, index, name = key.split("/")
-                parameter = self._parameters[int(index)]
-                moment = torch.tensor(array, device=parameter.device)
-                self._adam.state[parameter][name] = (
-                    moment if name == "step" else _laid_out_as(parameter, moment)
-                )
+                self._moments[name][int(index)].copy_(torch.tensor(array))
 
 
 def _laid_out_as(parameter: Tensor, values: Tensor) -> Tensor:

@@ -33,8 +33,8 @@ class PixelEye(Eye):
         rows, columns = (np.arange(length) * self.shape[1] // length for length in self.screen)
         return np.asarray(amounts.max(0)[rows[:, None], columns])
 
-    def background(self, opening: Screens) -> State:
-        state = History(self, opening).state()
+    def background(self, usual: Screens) -> State:
+        state = History(self, usual).state()
         state[STACKED_FRAMES * self.frame_shape[0] :] = 0
         return state
 

@@ -8,14 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from felice import clock
-from felice.arcade.discovering import atari_discover
 from felice.arcade.report import write_report as write_report
 from felice.arcade.report import write_saliency_picture
 from felice.arcade.scores import COMMAND, SPRITES, describe_scores, refuse_unused, run_config, score
 from felice.atari.agent import new_agent
 from felice.atari.config import AtariConfig
 from felice.atari.console import FRAMES_PER_STEP
-from felice.atari.discovery.classes import NothingMovesError
 from felice.atari.finders import has_sprites
 from felice.atari.sprites.sets import MANIFEST, copy_sprites
 from felice.atari.trainer import Trainer
@@ -84,6 +82,9 @@ def _keep_sprites(config: AtariConfig, out: Path) -> None:
     if config.sprites:
         copy_sprites(config.sprites, out)
         return
+    from felice.arcade.discovering import atari_discover
+    from felice.atari.discovery.classes import NothingMovesError
+
     notice(f"Felice has no sprites for {config.game}, so it discovers them into {out}.")
     try:
         atari_discover(config.game, out, seed=config.seed)

@@ -1,3 +1,4 @@
+import copy
 import threading
 from itertools import count, product
 from types import SimpleNamespace
@@ -155,9 +156,24 @@ def test_ppo_clips_gains_but_never_losses():
 def test_workers_gradients_are_averaged_then_shortened(longest, expected):
     layer = torch.nn.Linear(2, 1, bias=False)
 
-    Optimiser(layer, longest).step([[torch.tensor([[6.0, 0]])], [torch.tensor([[0, 8.0]])]], 0.1)
+    optimiser = Optimiser(layer, longest)
+    optimiser.step([[torch.tensor([[6.0, 0]])], [torch.tensor([[0, 8.0]])]], 0.1)
 
-    assert layer.weight.grad[0].tolist() == pytest.approx(expected)
+    assert (10 * optimiser.moments()["adam/0/exp_avg"][0]).tolist() == pytest.approx(expected)
+
+
+def test_the_optimiser_takes_the_steps_of_pytorchs_adam():
+    torch.manual_seed(0)
+    ours = torch.nn.Conv2d(2, 3, 2).to(memory_format=torch.channels_last)
+    theirs = copy.deepcopy(ours)
+    optimiser, adam = Optimiser(ours, 1e9), torch.optim.Adam(theirs.parameters(), 0.1, eps=1e-6)
+    for _ in range(5):
+        for weight in theirs.parameters():
+            weight.grad = torch.randn(weight.shape)
+        optimiser.step([[weight.grad.clone() for weight in theirs.parameters()]], 0.1)
+        adam.step()
+
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
 def test_minutes_bound_learning_and_schedules_follow_them(monkeypatch):

@@ -183,3 +183,11 @@ def test_a_users_detector_sees_each_raw_frame_and_what_blinks_is_kept():
 def test_a_detector_that_breaks_the_contract_is_told_so(answer, message):
     with pytest.raises(ValueError, match=message):
         finder_for(Scripted(answer)).find(np.zeros((2, 8, 8), np.uint8), NOTHING)
+
+
+@pytest.mark.parametrize("game", ["Pong", "AirRaid"])
+def test_the_background_is_not_an_opening_in_other_colours(game):
+    agent = new_agent(AtariConfig(game=game, input="pixels"))
+    *_, moment = agent.play(0, [1] * 120)
+
+    assert (agent.state(moment) != agent.network.body.background.numpy()).mean() < 0.2

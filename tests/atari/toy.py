@@ -87,7 +87,7 @@ class ToyAgent(AtariAgent):
         eye = toy_eye(input != "pixels")
         if input == "objects":
             eye = CentredEye(blank()[0], eye.finder, floor=0, field=range(SIDE))
-        super().__init__(config, eye, ACTIONS, blank())
+        super().__init__(config, eye, ACTIONS, blank(), blank())
         self.toy = toy
 
     def open_consoles(self, games, rng):

@@ -182,7 +182,9 @@ def test_a_users_detector_trains_a_game_without_sprites(tmp_path):
 
 
 def test_a_game_without_sprites_gets_discovered_ones_that_move_with_the_run(tmp_path, monkeypatch):
-    monkeypatch.setattr("felice.arcade.training.atari_discover", partial(felice.atari_discover, samples=400))
+    monkeypatch.setattr(
+        "felice.arcade.discovering.atari_discover", partial(felice.atari_discover, samples=400)
+    )
 
     felice.atari_train("Pong", out=tmp_path / "run", **QUICK | {"max_frames": 40})
 
