@@ -97,7 +97,7 @@ class AtariConfig(EvaluationConfig):
     """The width of the fully connected layers; 512 after convolutions."""
     layer_norm: bool = True
     """Normalise the last hidden layer."""
-    parallel_games: Annotated[int, Field(ge=1, le=256)] = 32
+    parallel_games: Annotated[int, Field(ge=1, le=1024)] = 32
     """Games played side by side, shared evenly among the workers."""
     workers: Annotated[int, Field(ge=1, le=64)] | None = None
     """Threads with their own games and gradients (default: one a core up to 8, or on CUDA one)."""

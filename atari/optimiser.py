@@ -13,7 +13,7 @@ class Optimiser:
     """It calls Adam as a function, since `torch.optim.Adam` spends over a second importing the compiler."""
 
     def __init__(self, network: nn.Module, max_norm: float) -> None:
-        self._parameters = list(network.parameters())
+        self._parameters: list[Tensor] = list(network.parameters())
         self._max_norm = max_norm
         self._moments = {
             "exp_avg": [torch.zeros_like(each) for each in self._parameters],

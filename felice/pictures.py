@@ -50,7 +50,10 @@ def write_movie(path: StrPath, frames: Iterable[Image], frames_per_second: float
     check_movie_path(path)
     with replacing(Path(path)) as scratch:
         if scratch.suffix.lower() == ".mp4":
-            with imageio.get_writer(scratch, fps=frames_per_second, macro_block_size=2) as writer:
+            # Twice as fast as x264's default, and these flat pictures come out no larger.
+            with imageio.get_writer(
+                scratch, fps=frames_per_second, macro_block_size=2, output_params=["-preset", "veryfast"]
+            ) as writer:
                 for frame in frames:
                     writer.append_data(frame)
         else:

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from felice.detection.detector import Detector, Image
 
 ZOOM = 2
 GOOD, BAD = (70, 170, 255), (255, 80, 50)
+_PAPER = (24, 24, 24)
 _HEAT = colormaps["inferno"](np.linspace(0, 1, 32), bytes=True)[:, :3]
 _FAINT = np.repeat(0.3 * (PALETTE @ LUMA)[:, None], 3, axis=1).astype(np.uint8)
 _font = cache(ImageFont.load_default)
@@ -95,17 +96,23 @@ def _object_map(faint: Image, saliency: ObjectSaliency) -> Image:
 
 def _titled(picture: Image, title: str, note: str) -> Image:
     height, width, _ = picture.shape
-    panel = Pillow.new("RGB", (ZOOM * width + 8, ZOOM * height + 52), (24, 24, 24))
+    panel = Pillow.new("RGB", (ZOOM * width + 8, ZOOM * height + 52), _PAPER)
     panel.paste(
         Pillow.fromarray(picture).resize((ZOOM * width, ZOOM * height), Pillow.Resampling.NEAREST), (4, 48)
     )
-    pen = ImageDraw.Draw(panel)
-    pen.text((6, 4), title, "white", _font(17))
-    pen.text((6, 26), note, "silver", _font(14))
+    panel.paste(_strip(title, "white", 17, (panel.width, 22)), (0, 2))
+    panel.paste(_strip(note, "silver", 14, (panel.width, 22)), (0, 24))
     return np.asarray(panel)
 
 
 def _captioned(picture: Image, sentence: str) -> Image:
-    strip = Pillow.new("RGB", (picture.shape[1], 50), (24, 24, 24))
-    ImageDraw.Draw(strip).text((6, 2), textwrap.fill(sentence, 76, max_lines=2), "white", _font(17))
+    strip = _strip(textwrap.fill(sentence, 76, max_lines=2), "white", 17, (picture.shape[1], 50))
     return np.vstack([picture, np.asarray(strip)])
+
+
+@lru_cache(256)
+def _strip(text: str, colour: str, points: int, size: tuple[int, int]) -> Pillow.Image:
+    """Lettering is slow, and most of it repeats from step to step."""
+    strip = Pillow.new("RGB", size, _PAPER)
+    ImageDraw.Draw(strip).text((6, 2), text, colour, _font(points))
+    return strip

@@ -50,19 +50,22 @@ def make_sight(scene: Scene, detector: Detector | None) -> Sight:
 class JudgedSight:
     """Notes whether each look lands on the objects asked for. The agent never learns the verdict."""
 
-    def __init__(self, scene: Scene, sight: Sight) -> None:
-        self._scene, self._sight = scene, sight
+    def __init__(self, scene: Scene, detector: Detector | None) -> None:
+        self._scene, self._sight, self._is_oracle = scene, make_sight(scene, detector), detector is None
         self.correct: bool | None = False
         """The verdict on the last look, or None if the scene does not tell."""
 
     def __call__(self, names: Sequence[str]) -> dict[str, tuple[float, float]]:
-        found, boxes = self._sight(names), self._scene.truth()
-        self.correct = (
-            None
-            if boxes is None
-            else all(
-                name in found and name in boxes and inside((*found[name], 0, 0), boxes[name])
-                for name in names
-            )
-        )
+        found = self._sight(names)
+        self.correct = self._verdict(names, found)
         return found
+
+    def _verdict(self, names: Sequence[str], found: dict[str, tuple[float, float]]) -> bool | None:
+        # The oracle has just asked for the truth, which is most of what its search costs.
+        if self._is_oracle:
+            return all(name in found for name in names)
+        if (boxes := self._scene.truth()) is None:
+            return None
+        return all(
+            name in found and name in boxes and inside((*found[name], 0, 0), boxes[name]) for name in names
+        )

@@ -10,7 +10,7 @@ from felice.bridge.calls import guarded
 from felice.bridge.scene import Scene
 from felice.detection.detector import Detector
 from felice.robot.config import RunConfig
-from felice.robot.sight import JudgedSight, make_detector, make_sight
+from felice.robot.sight import JudgedSight, make_detector
 from felice.scenes.config import OWN
 from felice.scenes.connect import open_scene
 
@@ -20,7 +20,7 @@ MODEL_FILE = "model.safetensors"
 class World:
     def __init__(self, config: RunConfig, scene: Scene, detector: Detector | None) -> None:
         self.scene, self.detector = scene, detector
-        self.judge = JudgedSight(scene, make_sight(scene, detector))
+        self.judge = JudgedSight(scene, detector)
         self.task = Task(scene, self.judge, config.miss_rate)
 
 

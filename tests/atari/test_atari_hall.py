@@ -8,6 +8,7 @@ from felice.atari.agent import new_agent
 from felice.atari.arcade import Arcade
 from felice.atari.config import AtariConfig
 from felice.atari.trainer import Trainer
+from felice.configs.loader import load_config, preset_names
 
 
 def agent_with(**settings):
@@ -47,3 +48,8 @@ def test_spreading_the_games_does_not_change_what_is_learned(monkeypatch):
         weights.append(trainer.agent.weights()[0])
 
     np.testing.assert_equal(*weights)
+
+
+@pytest.mark.parametrize("preset", preset_names("atari"))
+def test_every_preset_is_valid(preset):
+    assert load_config(AtariConfig, "atari", preset, overrides={"game": "Pong"}).game == "Pong"
