@@ -3,6 +3,7 @@
 With --learn, also a whole run through the stand-in, and a replay there of a policy learned in the mock.
 """
 
+import io
 import itertools
 import shutil
 import socket
@@ -32,9 +33,15 @@ def free_port():
         return probe.getsockname()[1]
 
 
+class OnePicture(io.BytesIO):
+    """Replaces the stock client's partial file object, which Pillow 13.1 cannot read."""
+
+    original_tell = io.BytesIO.tell
+
+
 @contextmanager
 def stock_environment():
-    """Stock 0.28.0, apart from its rebuilt message classes, and kept off the network's other interfaces."""
+    """Stock 0.28.0, mended for today's protobuf and Pillow, and kept off the network's other interfaces."""
     bind = _Server.add_insecure_port
     with mock.patch.object(
         _Server, "add_insecure_port", lambda s, a: bind(s, a.replace("[::]", "127.0.0.1"))
@@ -42,7 +49,7 @@ def stock_environment():
         stock = UnityEnvironment(
             STAND_IN, base_port=free_port(), additional_args=["--images", "channel-last"]
         )
-    with closing(stock):
+    with closing(stock), mock.patch("mlagents_envs.rpc_utils.OffsetBytesIO", OnePicture):
         stock.reset()
         yield stock
 
