@@ -15,7 +15,7 @@ from felice.agent.rules import (
     State,
     bit,
 )
-from felice.bridge.scene import BOX, TABLE, Outcome, Scene
+from felice.bridge.scene import BOX, TABLE, Description, Outcome, Scene
 
 
 class Step(NamedTuple):
@@ -30,13 +30,16 @@ class Step(NamedTuple):
     failed: bool = False
 
 
-class Task:
+def rules_of(scene: Description) -> Rules:
     """A scene with more than one table makes it the exploring task."""
+    return Rules(tuple(scene.objects), exploring=len(scene.headings) > 1)
 
+
+class Task:
     def __init__(self, scene: Scene, sight: Sight, miss_rate: float = 0.0) -> None:
         self._scene, self._sight, self._miss_rate = scene, sight, miss_rate
         self._camera = scene.describe()
-        self.rules = Rules(tuple(self._camera.objects), exploring=len(self._camera.headings) > 1)
+        self.rules = rules_of(self._camera)
         self.state = State()
 
     def reset(self, seed: int) -> State:

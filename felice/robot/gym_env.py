@@ -16,7 +16,7 @@ from felice.bridge.scene import Scene
 from felice.configs.loader import StrPath, load_config
 from felice.detection.detector import Detector, Image
 from felice.robot.config import RunConfig
-from felice.robot.world import as_settings, open_world
+from felice.robot.world import World, as_settings, open_chosen_scene
 
 
 class FeliceEnv(gymnasium.Env[Any, np.int64]):
@@ -52,8 +52,9 @@ class FeliceEnv(gymnasium.Env[Any, np.int64]):
         checked = load_config(RunConfig, "robot", preset, config, settings | as_settings(scene, detector))
         if scene is None and checked.scene == "mock":
             checked = replace(checked, scene="inprocess")
-        self._resources = ExitStack()
-        world = self._resources.enter_context(open_world(checked, scene, detector))
+        with ExitStack() as opening:
+            world = World(checked, opening.enter_context(open_chosen_scene(checked, scene)), detector)
+            self._resources = opening.pop_all()
         self._scene, self._task = world.scene, world.task
         rules, description = self._task.rules, self._scene.describe()
         count = len(rules.objects)

@@ -7,7 +7,7 @@ from typing import Any
 
 from felice.agent.rules import GRAB, LET_GO, Rules
 from felice.agent.table import QTable
-from felice.agent.task import Step
+from felice.agent.task import Step, rules_of
 from felice.agent.trials import greedy_trial
 from felice.bridge.scene import Scene
 from felice.configs.loader import StrPath, build_config
@@ -16,7 +16,7 @@ from felice.pictures import check_movie_path, write_movie
 from felice.robot import film
 from felice.robot.config import RunConfig
 from felice.robot.learner import stored_policy
-from felice.robot.world import MODEL_FILE, World, as_settings, open_world
+from felice.robot.world import MODEL_FILE, World, as_settings, open_chosen_scene
 from felice.runs.folder import RunFolder
 from felice.scenes.config import OWN
 
@@ -49,9 +49,9 @@ def play(
     alike = all(getattr(config, name) == getattr(learned, name) for name in APPEARANCE)
     same = alike and config.scene != OWN
     stored = folder.path / MODEL_FILE if same and config.model is None else None
-    with open_world(config, scene, detector, stored_model=stored) as world:
-        policy = stored_policy(config, world.task.rules, arrays, facts)
-        return play_greedily(world, policy, config, config.trials, movie)
+    with open_chosen_scene(config, scene) as opened:
+        policy = stored_policy(config, rules_of(opened.describe()), arrays, facts)
+        return play_greedily(World(config, opened, detector, stored), policy, config, config.trials, movie)
 
 
 def play_greedily(

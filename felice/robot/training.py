@@ -14,7 +14,7 @@ from felice.robot.config import RunConfig
 from felice.robot.learner import RobotLearner
 from felice.robot.playing import GREEDY_TRIALS, describe_greedy, play_greedily
 from felice.robot.report import MOVIE_FILE, SEARCH_FILE, write_report
-from felice.robot.world import MODEL_FILE, World, as_settings, open_world
+from felice.robot.world import MODEL_FILE, World, as_settings, open_chosen_scene
 from felice.runs.folder import RunFolder
 from felice.runs.learning import learn
 from felice.storage import replacing
@@ -56,7 +56,8 @@ def complete(
 ) -> dict[str, Any]:
     began = clock.began()
     config = build_config(RunConfig, asdict(folder.config(RunConfig)) | as_settings(scene, detector))
-    with open_world(config, scene, detector, folder.path, folder.path / MODEL_FILE) as world:
+    with open_chosen_scene(config, scene, folder.path) as opened:
+        world = World(config, opened, detector, folder.path / MODEL_FILE)
         if config.vision == "attention" and not (folder.path / SEARCH_FILE).exists():
             _keep_attention(folder, world, config.seed)
         learner = RobotLearner(config, world, began)

@@ -1,7 +1,6 @@
 """Puts a scene, a detector and the task together, from a config or from the user's own objects."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +17,13 @@ MODEL_FILE = "model.safetensors"
 
 
 class World:
-    def __init__(self, config: RunConfig, scene: Scene, detector: Detector | None) -> None:
-        self.scene, self.detector = scene, detector
-        self.judge = JudgedSight(scene, detector)
+    def __init__(
+        self, config: RunConfig, scene: Scene, detector: Detector | None, stored_model: Path | None = None
+    ) -> None:
+        """Without the user's own `detector`, it makes the config's, which can take some teaching."""
+        self.scene = scene
+        self.detector = make_detector(config, scene, stored_model) if detector is None else detector
+        self.judge = JudgedSight(scene, self.detector)
         self.task = Task(scene, self.judge, config.miss_rate)
 
 
@@ -32,19 +35,12 @@ def as_settings(scene: str | Path | Scene | None, detector: Detector | None) -> 
     return settings
 
 
-@contextmanager
-def open_world(
-    config: RunConfig,
-    scene: str | Path | Scene | None,
-    detector: Detector | None,
-    log_folder: Path | None = None,
-    stored_model: Path | None = None,
-) -> Iterator[World]:
-    """Open what the config names, except for a Scene or Detector object that the user handed over."""
-    own = None if isinstance(scene, str | Path) else scene
-    if own is None and config.scene == OWN:
+def open_chosen_scene(
+    config: RunConfig, scene: str | Path | Scene | None, log_folder: Path | None = None
+) -> AbstractContextManager[Scene]:
+    """Open the scene that the config names, unless the user handed over a Scene object."""
+    if scene is not None and not isinstance(scene, str | Path):
+        return nullcontext(guarded(scene))
+    if config.scene == OWN:
         raise ValueError("this run uses a scene of your own; hand it over from Python, or give --scene")
-    with open_scene(config, log_folder) if own is None else nullcontext(guarded(own)) as opened:
-        if detector is None:
-            detector = make_detector(config, opened, stored_model)
-        yield World(config, opened, detector)
+    return open_scene(config, log_folder)

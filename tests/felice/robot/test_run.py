@@ -77,9 +77,11 @@ def test_template_matching_drives_the_robot(learned):
     assert felice.play(learned["run"], scene="inprocess", vision="template")["greedy_return"] == 90
 
 
-def test_a_policy_refuses_a_scene_with_other_objects(learned):
+def test_a_policy_refuses_a_scene_with_other_objects_before_any_teaching(learned, monkeypatch):
+    monkeypatch.setattr("felice.vision.scene_teaching.teach_from_scene", lambda *_: pytest.fail("taught"))
+
     with pytest.raises(ValueError, match="learned with apple, mug, duck on one table, but this scene has"):
-        felice.play(learned["run"], objects=4, **QUICK)
+        felice.play(learned["run"], objects=4, scene="inprocess")
 
 
 def test_a_detector_must_know_the_scenes_objects(learned, tmp_path):
