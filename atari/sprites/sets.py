@@ -24,6 +24,7 @@ GAP = 8
 """On a sheet, this many transparent columns, or more, separate two sprites."""
 MAX_SIDE = 48
 MAX_SHEET_PIXELS = 1_000_000
+MAX_MANIFEST_BYTES = 262_144
 
 Fraction = Annotated[float, Field(gt=0, le=1)]
 Byte = Annotated[int, Field(ge=0, le=255)]
@@ -143,6 +144,8 @@ def load_sprites(game: str) -> SpriteSet:
 def read_sprites(folder: str | PathLike[str]) -> SpriteSet:
     """Read and check the set in a folder."""
     path = Path(folder, MANIFEST)
+    if path.stat().st_size > MAX_MANIFEST_BYTES:
+        raise ValueError(f"{path} is too large; the limit is {MAX_MANIFEST_BYTES:,} bytes")
     try:
         manifest = Manifest.model_validate(YAML(typ="safe", pure=True).load(path.read_bytes()))
     except YAMLError as error:

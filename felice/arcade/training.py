@@ -112,6 +112,7 @@ def _finish(
         "steps": trainer.steps,
         "frames": trainer.steps * FRAMES_PER_STEP,
         "steps_per_second": trainer.steps / trainer.seconds,
+        "workers": trainer.config.workers,
     }
     write_saliency_picture(folder, trainer.agent)
     write_report(folder, summary)

@@ -45,6 +45,7 @@ def test_a_sheet_gives_back_its_sprites_even_with_gaps_inside(folder):
     [
         ("", "content"),
         ("classes: [", "not valid YAML"),
+        pytest.param("#" * 300_000, "too large", id="huge"),
         (HEADER.replace("format: 1", "format: 2"), "format"),
         (HEADER + "classes: {a: {sheets: [dot.png], visibel: 1}}", "classes.a.visibel"),
         (HEADER + "player: b\nclasses: {a: {sheets: [dot.png]}}", "player 'b' is none of a"),

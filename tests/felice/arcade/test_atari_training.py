@@ -49,6 +49,7 @@ def test_a_run_folder_holds_the_summary_metrics_and_report(runs):
     assert summary["mean_score"] == np.mean(summary["scores"])
     assert summary["seconds"] > summary["steps"] / summary["steps_per_second"]
     assert summary["protocol"]["sticky_actions"] == 0.25
+    assert f"workers: {summary['workers']}\n" in (runs[0] / "config.yaml").read_text()
     assert RunFolder(runs[0]).metrics()[-1]["steps"] == 48
     assert (runs[0] / "report.html").read_text("utf-8").count("data:image/png") == 3
 
