@@ -124,7 +124,8 @@ class _Study:
         disagree = len({each.objects.action for each in explanations}) > 1
         self.states += 1
         self.agreements += not disagree
-        interest = (disagree, float(np.abs(explanations[0].objects.advantages).max(initial=0)))
+        first = explanations[0].objects
+        interest = (disagree, 0.0 if first.reason is None else abs(float(first.advantages[first.reason])))
         if interest > self._most_interest:
             self._most_interest, self.picture, self.pictured_step = interest, picture, moment.step
         return picture

@@ -77,3 +77,16 @@ def test_keys_and_buttons_step_and_play_to_the_end(page):
     page.click("#play")
     page.wait_for_function("scrub.value === '19' && play.textContent === 'Play'")
     assert page.inner_text("#where").startswith("step 194,")
+
+
+def test_it_opens_where_a_named_object_weighs_most_and_not_the_player(browser, tmp_path):
+    felice.atari_explain("SpaceInvaders", start=100, steps=20, out=tmp_path)
+    sways = {}
+    for row in map(json.loads, (tmp_path / "steps.jsonl").read_text("utf-8").splitlines()):
+        if (decision := row["agents"][0])["reason"] is not None:
+            sways[row["step"]] = abs(decision["objects"][decision["reason"]]["advantage"])
+
+    page = browser.new_page(offline=True)
+    page.goto((tmp_path / "explanation.html").as_uri())
+
+    assert page.inner_text("#where").startswith(f"step {max(sways, key=sways.get)},")
